@@ -1,0 +1,9 @@
+cli_sources = files('options.c', 'profctl.c')
+cli_dependencies = []
+
+subdir('doctor')
+subdir('flame')
+subdir('push')
+subdir('query')
+subdir('record')
+subdir('service')

@@ -1,0 +1,91 @@
+#include <stdio.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/options.h"
+#include "cli/verbs.h"
+
+static const struct verb {
+	const char *name;
+	int (*run)(int argc, char *argv[]);
+	const char *summary;
+} verbs[] = {
+	{ "top", verb_top, "Show what used the CPU" },
+	{ "timeline", verb_timeline, "Show CPU use over time" },
+	{ "flame", verb_flame, "Draw a flame graph" },
+	{ "diff", verb_diff, "Show what changed between two ranges" },
+	{ "export", verb_export, "Write one merged profile" },
+	{ "record", verb_record, "Record one profile, with no daemon" },
+	{ "status", verb_status, "Show the state of the daemon and the store" },
+	{ "snapshot", verb_snapshot, "Close and store the open window" },
+	{ "list", verb_list, "List the stored files" },
+	{ "reload", verb_reload, "Make the daemon reread its configuration" },
+	{ "doctor", verb_doctor, "Check that this host can be profiled" },
+	{ "push", verb_push, "Send stored windows to Pyroscope" },
+};
+
+static void print_help(FILE *to)
+{
+	fputs("Usage: profctl VERB [OPTION]...\n\nAsk what this host was doing.\n\nVerbs:\n", to);
+	for (size_t i = 0; i < ELEMENTSOF(verbs); i++)
+		fprintf(to, "  %-10s %s\n", verbs[i].name, verbs[i].summary);
+	fputs("\n'profctl VERB --help' lists a verb's options; 'profctl --version' shows the version.\n", to);
+}
+
+/* Common options may come before the verb, as with systemctl. Returns argc if there is no verb. */
+static int find_verb(int argc, char *argv[])
+{
+	int i = 1;
+
+	while (i < argc && argv[i][0] == '-')
+		i += streq(argv[i], "--socket") || streq(argv[i], "--store") ? 2 : 1;
+	return MIN(i, argc);
+}
+
+static int run_without_verb(int argc, char *argv[])
+{
+	for (int i = 1; i < argc; i++) {
+		if (streq(argv[i], "--version")) {
+			puts("profctl " PROFD_VERSION);
+			return EXIT_SUCCESS;
+		}
+		if (streq(argv[i], "--help") || streq(argv[i], "-h")) {
+			print_help(stdout);
+			return EXIT_SUCCESS;
+		}
+	}
+	print_help(stderr);
+	return EXIT_USAGE;
+}
+
+static int run(int argc, char *argv[])
+{
+	int at = find_verb(argc, argv);
+
+	if (at == argc)
+		return run_without_verb(argc, argv);
+
+	char *name = argv[at];
+
+	memmove(argv + 2, argv + 1, (at - 1) * sizeof(*argv));
+	argv[1] = name;
+
+	for (size_t i = 0; i < ELEMENTSOF(verbs); i++)
+		if (streq(name, verbs[i].name) && verbs[i].run)
+			return verbs[i].run(argc - 1, argv + 1);
+
+	log_error("Unknown verb '%s'. Try 'profctl --help'.", name);
+	return EXIT_USAGE;
+}
+
+int main(int argc, char *argv[])
+{
+	int status = run(argc, argv);
+
+	/* A pager that the user has left is no failure. */
+	if (fflush(stdout) != 0 && errno != EPIPE && status == EXIT_SUCCESS) {
+		log_error_errno(-errno, "Cannot write to standard output: %m");
+		return EXIT_FAILURE;
+	}
+	return status;
+}

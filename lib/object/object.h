@@ -1,0 +1,48 @@
+/*
+ * One file of code, parsed. Only the sandboxed reader calls these: the bytes are untrusted, and nothing here opens a
+ * path.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "unwind/stack.h"
+#include "unwind/x86_64.h"
+
+#define BUILD_ID_MAX 64
+
+/* Plain bytes, sent as they are from the reader to the daemon. */
+struct object_info {
+	uint64_t identity;                   /* Of the contents: build ID, size, head and tail. Never 0. */
+	char build_id[2 * BUILD_ID_MAX + 1]; /* Lower-case hexadecimal, or empty. */
+	char debuglink[256];                 /* A base name, or empty. */
+	bool wants_debug_file;               /* It has no symbol table of its own. */
+};
+
+struct object;
+
+/* These take the descriptor, also on failure. -ENOEXEC if the file is not ELF. */
+int object_open(int fd, struct object **ret);
+
+/* Reads the text of /proc/kallsyms. -EPERM if its addresses are hidden. */
+int object_open_kernel(int fd, struct object **ret);
+
+/* Adds a separate debug file's symbols and rules. -ESTALE if it belongs to another build. */
+int object_add_debug_file(struct object *o, int fd);
+
+void object_free(struct object *o);
+DEFINE_CLEANUP(struct object *, object_free)
+
+const struct object_info *object_info(const struct object *o);
+
+/* Appends the chunk that starts at index * CHUNK_SIZE, for chunk_decode(). A source that is corrupt fails alone. */
+int object_chunk(struct object *o, uint64_t index, struct buffer *into);
+
+/*
+ * Steps one frame with libunwind. regs->value[R_IP] is at file offset `offset`, and is a return address unless
+ * `exact`. Returns 1 with the caller's registers in *regs, 0 if there is no caller, -ENOENT where .eh_frame does not
+ * cover the address, -EFAULT if it needs memory that `stack` lacks, or another negative errno.
+ */
+int object_step(struct object *o, uint64_t offset, bool exact, const struct stack_copy *stack, struct regs *regs);
+
+/* Gives back the memory that can be read again from the file. */
+void object_trim(struct object *o);

@@ -1,0 +1,95 @@
+/*
+ * The whole way of a sample, from the kernel to a closed window, on the caller's event loop. The recorder writes no
+ * files and has no timer for windows: its owner says when one ends, and stores it.
+ *
+ * A program that uses it calls helper_dispatch() (helper/helper.h) first in main(). The recorder reaps only its own
+ * helpers, and needs no signals.
+ */
+#pragma once
+
+#include <systemd/sd-event.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "capture/settings.h"
+#include "profile/profile.h"
+
+/* How long a barrier lets samples wait for the helpers before they are stored as they are. */
+#define RECORDER_PATIENCE_SNAPSHOT (150 * NSEC_PER_MSEC)
+#define RECORDER_PATIENCE_INTERVAL (2 * NSEC_PER_SEC)
+#define RECORDER_PATIENCE_STOP (5 * NSEC_PER_SEC)
+
+struct recorder;
+
+/*
+ * Takes a closed window, which may be empty. Windows come in order, and together hold each sample once. `userdata` is
+ * that of the call which closed it. `window` is NULL for a barrier that closes none.
+ */
+typedef void (*recorder_window_handler)(struct profile *window, void *userdata);
+
+/* Starts sampling. `on_full` takes the windows that the recorder closes early, because they reached its size cap. */
+int recorder_new(sd_event *event, const struct capture_settings *settings, recorder_window_handler on_full,
+		 void *userdata, struct recorder **ret, struct error *error);
+
+/* Drops the open window, and calls no more handlers. Not to be called from a handler. */
+void recorder_free(struct recorder *r);
+DEFINE_CLEANUP(struct recorder *, recorder_free)
+
+/*
+ * Ends the open window at this instant and starts the next, with a fresh reading of the wall clock. `done` is called
+ * from the event loop once every sample up to that instant is in it. Barriers finish in order, so one with little
+ * patience hurries those before it.
+ */
+int recorder_close_window(struct recorder *r, uint64_t patience_ns, recorder_window_handler done, void *userdata);
+
+/* The same barrier, but it closes nothing: in `done`, recorder_open_window() holds all that is settled. */
+int recorder_settle(struct recorder *r, uint64_t patience_ns, recorder_window_handler done, void *userdata);
+
+/* The open window, with its duration and losses up to now. Valid until the event loop next runs. */
+const struct profile *recorder_open_window(struct recorder *r);
+
+/* Takes no more samples. A last recorder_close_window() gets all that were taken. */
+void recorder_stop(struct recorder *r);
+
+/* `nominal` is the configured rate, `effective` the one to sample at. Each sample keeps its true weight. */
+int recorder_set_frequency(struct recorder *r, unsigned nominal, unsigned effective);
+
+int recorder_set_exclusions(struct recorder *r, const struct exclusions *exclusions, struct error *error);
+
+/* The name is in snake case, and never changes. */
+struct recorder_figure {
+	const char *name;
+	uint64_t value;
+};
+
+#define RECORDER_FIGURES_MAX 32
+#define RECORDER_NOTES_MAX 16
+
+/* Counts are since the start: taken = settled + waiting + lost. Its strings are valid until the loop next runs. */
+struct recorder_status {
+	enum capture_backend backend;
+	const char *scope; /* For people: "host", "cgroup /a, pid 7". */
+	bool scope_ended;  /* Every process of a PID scope has exited. */
+	unsigned effective_frequency;
+
+	uint64_t taken;
+	uint64_t settled; /* In a window, open or closed. */
+	uint64_t waiting;
+	uint64_t lost;
+	uint64_t complete; /* Of the settled: those that reach their thread's entry. */
+	uint64_t named;    /* Of the settled: those with a name for every frame. */
+
+	uint64_t helper_cpu_ns;
+	uint64_t helper_memory_bytes;
+	uint64_t bpf_cpu_ns; /* An estimate. */
+	uint64_t ring_bytes;
+	uint64_t progress_ns; /* CLOCK_MONOTONIC of the last drain of the rings. At least one a second. */
+
+	/* Each of these lists ends with an entry of zeroes. */
+	struct recorder_figure losses[RECORDER_FIGURES_MAX + 1];   /* By reason. */
+	struct recorder_figure counters[RECORDER_FIGURES_MAX + 1]; /* They only grow. */
+	struct recorder_figure gauges[RECORDER_FIGURES_MAX + 1];
+	const char *notes[RECORDER_NOTES_MAX + 1]; /* What is missing, and the remedy: one line each. */
+};
+
+void recorder_status(struct recorder *r, struct recorder_status *ret);

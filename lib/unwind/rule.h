@@ -1,0 +1,33 @@
+/* How to get from one frame to its caller: what the reader distils from CFI, and the daemon walks with. */
+#pragma once
+
+#include "unwind/x86_64.h"
+
+enum rule_kind {
+	RULE_NONE,          /* Nothing is known of this code: the frame pointer is the best guess. */
+	RULE_CFA,           /* The return address is at CFA - 8, and the caller's stack pointer is the CFA. */
+	RULE_FRAME_POINTER, /* Known to keep a frame pointer, which may lead to another stack, as in Go. */
+	RULE_PLT,           /* CFA = sp + cfa_offset, and 8 more from byte cfa_addend of each 16-byte stub on. */
+	RULE_SIGNAL,        /* The kernel's signal trampoline. */
+	RULE_ENTRY,         /* A thread starts here: there is no caller. */
+	RULE_OTHER,         /* CFI that this form cannot express: ask libunwind. */
+	N_RULE_KINDS,
+};
+
+enum rule_flags {
+	RULE_CFA_INDIRECT = 1 << 0,  /* CFA = *(cfa_register + cfa_offset) + cfa_addend */
+	RULE_SLOTS_FROM_FP = 1 << 1, /* Slots count from the frame pointer: a realigned stack. */
+};
+
+#define SLOT_UNCHANGED INT16_MAX
+#define SLOT_LOST INT16_MIN
+
+/* Has no padding, so that it can be compared as bytes. */
+struct unwind_rule {
+	int32_t cfa_offset; /* CFA = cfa_register + cfa_offset */
+	int32_t cfa_addend;
+	int16_t slots[N_CALLEE_SAVED]; /* Where each of callee_saved[] is stored, in bytes from the CFA. */
+	uint8_t kind;
+	uint8_t cfa_register;
+	uint16_t flags;
+};

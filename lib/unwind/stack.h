@@ -1,0 +1,34 @@
+/* The parts of a thread's memory that were copied with a sample. It is never written to a file or a client. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/vector.h"
+
+struct stack_segment {
+	uint64_t address;
+	uint32_t size;
+	uint32_t offset; /* Of its bytes in stack_copy.bytes. */
+};
+
+/* All zeroes is an empty copy. */
+struct stack_copy {
+	VECTOR(struct stack_segment) segments;
+	struct buffer bytes;
+};
+
+int stack_copy_add(struct stack_copy *s, uint64_t address, const void *data, size_t size);
+void stack_copy_free(struct stack_copy *s);
+
+/* False if the word was not copied. */
+static inline bool stack_copy_read(const struct stack_copy *s, uint64_t address, uint64_t *ret)
+{
+	VECTOR_FOREACH (segment, &s->segments) {
+		uint64_t at = address - segment->address;
+
+		if (at < segment->size && segment->size - at >= sizeof(*ret)) {
+			memcpy(ret, s->bytes.data + segment->offset + at, sizeof(*ret));
+			return true;
+		}
+	}
+	return false;
+}

@@ -1,0 +1,47 @@
+project(
+  'profd',
+  'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized', 'b_pie=true'],
+)
+
+cc = meson.get_compiler('c')
+if host_machine.cpu_family() != 'x86_64'
+  error('profd runs only on x86-64')
+endif
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DPROFD_VERSION="@0@"'.format(meson.project_version()),
+  '-Wformat=2',
+  '-Wmissing-prototypes',
+  '-Wshadow',
+  '-Wstrict-prototypes',
+  '-Wvla',
+  '-Wno-missing-field-initializers',
+  '-Wno-unused-parameter',
+  '-fstack-protector-strong',
+  language: 'c',
+)
+
+subdir('bpf')
+subdir('lib')
+subdir('daemon')
+subdir('cli')
+
+# The programs are declared here so that they land at the top of the build directory.
+if daemon_sources.length() > 0
+  executable('profd', daemon_sources, dependencies: lib, install: true, install_dir: get_option('sbindir'))
+endif
+executable('profctl', cli_sources, dependencies: [lib, cli_dependencies], install: true)
+
+subdir('config')
+subdir('man')
+subdir('shell-completion')
+subdir('systemd')
+
+if get_option('tests')
+  subdir('tests')
+endif

@@ -1,0 +1,24 @@
+# Each area adds its cmocka programs, one source file each.
+unit_tests = []
+
+subdir('base')
+subdir('capture')
+subdir('config')
+subdir('control')
+subdir('export')
+subdir('helper')
+subdir('object')
+subdir('process')
+subdir('profile')
+subdir('push')
+subdir('query')
+subdir('recorder')
+subdir('runtime')
+subdir('store')
+subdir('unwind')
+
+cmocka = dependency('cmocka')
+foreach source : unit_tests
+  name = import('fs').stem(source)
+  test(name, executable(name, source, dependencies: [lib, cmocka]), timeout: 120)
+endforeach
