@@ -1,0 +1,101 @@
+/*
+ * What a store holds, and which of its files answer for a range of time. All of it is known from the files' names, so
+ * nothing is opened, and no lock or daemon is needed. docs/store.md describes the layout.
+ *
+ * A listing ages: when one of its files has gone (-ENOENT), retention was at work, and a new listing has the summary.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "base/vector.h"
+
+#define STORE_WINDOWS "windows"
+#define STORE_SUMMARIES "summaries"
+#define STORE_FILE_SIZE_MAX (256 * MIB)
+
+struct store_file {
+	int64_t start_ns; /* Wall clock, since the epoch. */
+	int64_t end_ns;   /* A summary reaches from its first window's start to its last one's end, gaps included. */
+
+	/*
+	 * Windows are numbered from 1 in the order in which they were closed, whatever the wall clock did, and across
+	 * restarts. A summary has the number of the last window in it.
+	 */
+	uint64_t sequence;
+	uint32_t n_windows; /* How many went into a summary. 0 for a window. */
+	uint64_t size;      /* On disk, in whole blocks. Only with STORE_LIST_SIZES. */
+};
+
+static inline bool store_file_is_summary(const struct store_file *file)
+{
+	return file->n_windows > 0;
+}
+
+/* Relative to the store: "windows/20260301T031200.000412345Z-60.000001200s-42.pb.gz". */
+struct store_path {
+	char text[128];
+};
+
+struct store_path store_file_path(const struct store_file *file);
+
+/* The reverse, for a name without its directory. -EINVAL for any name that profd would not have given. */
+int store_file_parse(const char *name, bool is_summary, struct store_file *ret);
+
+/* The start of the hour that a file belongs to: the one in which it starts. */
+int64_t store_file_hour(const struct store_file *file);
+
+/* Whether the samples of `file`, a window or an earlier summary, are in the summary. */
+bool store_summary_covers(const struct store_file *summary, const struct store_file *file);
+
+/* Replaces the contents of `into` by the file's, which are a gzipped pprof. */
+int store_file_read(int store_fd, const struct store_file *file, struct buffer *into);
+
+typedef VECTOR(struct store_file) store_files;
+
+/* Each list is in the order of sequence numbers. */
+struct store_listing {
+	store_files windows;
+	store_files summaries;  /* At most one for each hour. */
+	store_files superseded; /* Summaries that a later one covers. Never to be read. */
+};
+
+enum {
+	STORE_LIST_SIZES = 1 << 0, /* Costs a system call for each file. */
+};
+
+/* Returns a descriptor of the store's directory, for reading. */
+int store_open_directory(const char *path, struct error *error);
+
+int store_list(int store_fd, unsigned flags, struct store_listing *ret, struct error *error);
+
+/* Usable as _cleanup_(store_listing_free). */
+void store_listing_free(struct store_listing *l);
+
+/* The summary of the hour that `file` belongs to, or NULL. It need not cover the file. */
+const struct store_file *store_listing_summary_for(const struct store_listing *l, const struct store_file *file);
+
+/* Whether the window with this start and sequence number is in the listing, itself or inside a summary. */
+bool store_listing_holds(const struct store_listing *l, const struct store_file *window);
+
+enum store_preference {
+	STORE_PREFER_WINDOWS,   /* A summary only where windows that the range needs have been deleted. */
+	STORE_PREFER_SUMMARIES, /* Also for each hour that lies wholly inside the range, since that is quicker. */
+	STORE_ONLY_WINDOWS,     /* Whatever windows are left, as when a summary turns out to be corrupt. */
+};
+
+/*
+ * Chooses files that overlap [since_ns, until_ns) and together hold each stored sample of that range exactly once, in
+ * the order of their starts. They may also hold samples outside the range. The caller frees *ret with vector_free().
+ */
+int store_select(const struct store_listing *l, int64_t since_ns, int64_t until_ns, enum store_preference preference,
+		 store_files *ret);
+
+struct store_extent {
+	uint64_t n_files;
+	uint64_t size;
+	int64_t start_ns; /* Both are 0 when there are no files. */
+	int64_t end_ns;
+};
+
+struct store_extent store_extent_of(const store_files *files);
