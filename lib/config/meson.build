@@ -1,0 +1,1 @@
+lib_sources += files('config.c', 'option.c', 'syntax.c')
