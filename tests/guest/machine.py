@@ -1,0 +1,129 @@
+"""A QEMU guest with no network, driven through agent.py. What it writes to its disk is thrown away."""
+import base64
+import contextlib
+import functools
+import json
+import random
+import shlex
+import socket
+import subprocess
+from pathlib import Path
+
+from guest.image import image
+from support.programs import wait_until
+
+QEMU = "qemu-system-x86_64"
+KERNEL_COMMAND_LINE = ("root=/dev/nvme0n1 rw console=ttyS0 quiet "
+                       "mitigations=off cryptomgr.notests tsc=reliable no_timer_check")
+
+
+@functools.cache
+def _accelerator():
+    """/dev/kvm may exist and still run nothing, as in some nested guests, so see the firmware start on it."""
+    kvm = ["-accel", "kvm", "-cpu", "host"]
+    try:
+        probe = subprocess.run([QEMU, *kvm, "-nodefaults", "-display", "none", "-no-reboot", "-boot",
+                                "reboot-timeout=0"], capture_output=True, timeout=5)
+        if probe.returncode == 0 and not probe.stderr:
+            return kvm
+    except subprocess.TimeoutExpired:
+        pass
+    return ["-accel", "tcg,thread=multi", "-cpu", "qemu64,+rdrand"]  # Without it, the boot waits for entropy.
+
+
+class Guest:
+    """`directory` holds the agent's socket and the console's log."""
+
+    def __init__(self, directory):
+        self.directory = Path(directory)
+        self.console = self.directory / "console.log"
+        self._socket = self.directory / "agent"
+        self._qemu = None
+        self._connection = None
+
+    def start(self, **popen_options):
+        files = image()
+        self._qemu = subprocess.Popen([
+            QEMU, *_accelerator(), "-smp", "2", "-m", "2G", "-nodefaults", "-display", "none", "-nic", "none",
+            "-kernel", files / "kernel", "-append", KERNEL_COMMAND_LINE,
+            "-drive", f"file={files / 'disk'},format=raw,if=none,id=disk,snapshot=on",
+            "-device", "nvme,drive=disk,serial=root",
+            "-serial", f"file:{self.console}",
+            "-chardev", f"socket,id=agent,path={self._socket},server=on,wait=off",
+            "-device", "virtio-serial-pci", "-device", "virtserialport,chardev=agent",
+        ], stdin=subprocess.DEVNULL, **popen_options)
+        try:
+            self._wait_for_boot()
+        except BaseException:
+            self.stop()
+            raise
+
+    def stop(self):
+        self._disconnect()
+        self._qemu.kill()
+        self._qemu.wait()
+
+    def power_off(self):
+        """Stops a guest that another process started."""
+        self._send("echo o > /proc/sysrq-trigger")
+        wait_until(lambda: not self._socket.exists(), "the guest to power off")
+
+    def reboot(self):
+        boots = self._boots()
+        self._send("systemctl reboot")
+        wait_until(lambda: self._boots() > boots, "the guest to shut down", timeout=180)
+        self._wait_for_boot()
+
+    def run(self, command, check=True, timeout=120, input=b""):
+        """Runs a bash command as root, and captures its output as text. With `check`, a failure shows that output."""
+        reply = self._receive(self._send(command, input), timeout)
+        result = subprocess.CompletedProcess(command, reply["status"], reply["stdout"], reply["stderr"])
+        assert not check or result.returncode == 0, \
+            f"{command} exited with {result.returncode}:\n{result.stdout}{result.stderr}"
+        return result
+
+    def put(self, source, directory="/usr/local/bin"):
+        """Copies a file in, with its mode, and returns its path there."""
+        source = Path(source)
+        target = f"{directory}/{source.name}"
+        self.run(f"install -D -m {source.stat().st_mode & 0o7777:o} /dev/stdin {shlex.quote(target)}",
+                 input=source.read_bytes())
+        return target
+
+    def _boots(self):
+        return self.console.read_bytes().count(b"reboot: Restarting system")
+
+    def _wait_for_boot(self):
+        def agent_answers():
+            assert not self._qemu or self._qemu.poll() is None, "QEMU has exited"
+            assert not self.console.exists() or b"Kernel panic" not in self.console.read_bytes(), f"see {self.console}"
+            with contextlib.suppress(OSError):
+                return self.run("", timeout=10)
+
+        wait_until(agent_answers, f"the guest to boot (see {self.console})", timeout=300)
+        self.run("systemctl is-system-running --wait", check=False, timeout=300)
+
+    def _send(self, command, input=b""):
+        request = {"id": random.getrandbits(48), "command": command, "input": base64.b64encode(input).decode()}
+        if not self._connection:
+            with socket.socket(socket.AF_UNIX) as connection:
+                connection.connect(str(self._socket))
+                self._connection = connection.dup()
+        self._connection.settimeout(120)
+        self._connection.sendall(b"\n" + json.dumps(request).encode() + b"\n")
+        return request["id"]
+
+    def _receive(self, request_id, timeout):
+        """Replies to requests that timed out, or parts of them, may come first."""
+        self._connection.settimeout(timeout)
+        with self._connection.makefile("rb") as replies:
+            for line in replies:
+                if line.startswith(b'{"id": %d,' % request_id):
+                    return json.loads(line)
+        self._disconnect()
+        raise ConnectionError("QEMU closed the agent's socket")
+
+    def _disconnect(self):
+        if self._connection:
+            self._connection.close()
+        self._connection = None
