@@ -12,12 +12,14 @@
 #define CHUNK_SHIFT 15
 #define CHUNK_SIZE (UINT64_C(1) << CHUNK_SHIFT)
 
+/* No encoded chunk is larger. */
+#define CHUNK_BYTES_MAX MIB
+
 struct chunk;
 
 struct chunk_function {
 	const char *name; /* NULL if no symbol covers the position. Valid as long as the chunk. */
-	uint64_t
-		start; /* For a stand-in name: the function's link-time address if CFI tells it, else the position's. */
+	uint64_t start;   /* Without a name: the function's link-time address if it is known, else the position's. */
 };
 
 /* Checks and copies what object_chunk() wrote. The reader is not trusted: anything malformed is -EBADMSG. */

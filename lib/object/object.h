@@ -20,8 +20,17 @@ struct object_info {
 
 struct object;
 
-/* These take the descriptor, also on failure. -ENOEXEC if the file is not ELF. */
+/* To be called before entering a sandbox: libunwind makes unusual system calls when it is first used. */
+void object_prepare(void);
+
+/*
+ * These take the descriptor, also on failure, and close it before they return. An ELF file stays mapped until the
+ * object is freed. -ENOEXEC if the file is not ELF.
+ */
 int object_open(int fd, struct object **ret);
+
+/* The same for bytes in memory, which it copies. */
+int object_open_memory(const void *data, size_t size, struct object **ret);
 
 /* Reads the text of /proc/kallsyms. -EPERM if its addresses are hidden. */
 int object_open_kernel(int fd, struct object **ret);
@@ -39,8 +48,8 @@ int object_chunk(struct object *o, uint64_t index, struct buffer *into);
 
 /*
  * Steps one frame with libunwind. regs->value[R_IP] is at file offset `offset`, and is a return address unless
- * `exact`. Returns 1 with the caller's registers in *regs, 0 if there is no caller, -ENOENT where .eh_frame does not
- * cover the address, -EFAULT if it needs memory that `stack` lacks, or another negative errno.
+ * `exact`. Returns 1 with the caller's registers in *regs, 0 if there is no caller, -ENOENT where no CFI
+ * covers the address, -EFAULT if it needs memory that `stack` lacks, or another negative errno.
  */
 int object_step(struct object *o, uint64_t offset, bool exact, const struct stack_copy *stack, struct regs *regs);
 

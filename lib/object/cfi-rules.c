@@ -1,0 +1,160 @@
+/* Distils libdw's rows into compact rules. */
+#include <dwarf.h>
+
+#include "object/cfi.h"
+
+DEFINE_CLEANUP(Dwarf_CFI *, dwarf_cfi_end)
+
+struct expression {
+	Dwarf_Op *ops;
+	size_t n;
+	Dwarf_Op storage[3];
+};
+
+static bool fits_int32(uint64_t value)
+{
+	return (int64_t)value == (int32_t)value;
+}
+
+static bool is_literal(const Dwarf_Op *op)
+{
+	return op->atom >= DW_OP_lit0 && op->atom <= DW_OP_lit31;
+}
+
+static bool match_register(const Dwarf_Op *op, uint8_t *ret_register, int32_t *ret_offset)
+{
+	uint64_t reg = op->atom == DW_OP_bregx ? op->number : (uint64_t)op->atom - DW_OP_breg0;
+	uint64_t offset = op->atom == DW_OP_bregx ? op->number2 : op->number;
+
+	if (reg >= R_IP || !fits_int32(offset))
+		return false;
+
+	*ret_register = reg;
+	*ret_offset = offset;
+	return true;
+}
+
+/* What linkers write for a lazy PLT, after the stack pointer: + (((ip & 15) >= N) << 3). */
+static bool is_plt_expression(const Dwarf_Op *ops, size_t n)
+{
+	return n == 9 && ops[1].atom == DW_OP_breg16 && ops[1].number == 0 && ops[2].atom == DW_OP_lit15 &&
+	       ops[3].atom == DW_OP_and && is_literal(&ops[4]) && ops[5].atom == DW_OP_ge &&
+	       ops[6].atom == DW_OP_lit3 && ops[7].atom == DW_OP_shl && ops[8].atom == DW_OP_plus;
+}
+
+static bool distil_cfa(Dwarf_Frame *frame, struct unwind_rule *rule)
+{
+	Dwarf_Op *ops;
+	size_t n;
+
+	if (dwarf_frame_cfa(frame, &ops, &n) < 0 || n == 0 ||
+	    !match_register(&ops[0], &rule->cfa_register, &rule->cfa_offset))
+		return false;
+	if (n == 1)
+		return true;
+
+	if (rule->cfa_register == R_SP && is_plt_expression(ops, n)) {
+		rule->kind = RULE_PLT;
+		rule->cfa_addend = ops[4].atom - DW_OP_lit0;
+		return true;
+	}
+
+	rule->flags |= RULE_CFA_INDIRECT;
+	if (n == 3 && ops[2].atom == DW_OP_plus_uconst && fits_int32(ops[2].number))
+		rule->cfa_addend = ops[2].number;
+	else if (n != 2)
+		return false;
+	return ops[1].atom == DW_OP_deref;
+}
+
+static bool get_location(Dwarf_Frame *frame, enum reg reg, struct expression *ret)
+{
+	return dwarf_frame_register(frame, reg, ret->storage, &ret->ops, &ret->n) == 0;
+}
+
+/* libdw starts the location of whatever is in memory with the CFA, whether or not the rest uses it. */
+static bool is_after_cfa(const struct expression *e, uint8_t atom)
+{
+	return e->n == 2 && e->ops[0].atom == DW_OP_call_frame_cfa && e->ops[1].atom == atom;
+}
+
+static bool distil_slots(Dwarf_Frame *frame, struct unwind_rule *rule)
+{
+	bool any_from_cfa = false;
+
+	for (size_t i = 0; i < N_CALLEE_SAVED; i++) {
+		struct expression e;
+
+		if (!get_location(frame, callee_saved[i], &e))
+			return false;
+		/* This takes in "undefined", which is what libdw 0.188 says of an rbx that the CFI does not mention. */
+		if (e.n == 0)
+			continue;
+
+		if (is_after_cfa(&e, DW_OP_breg6))
+			rule->flags |= RULE_SLOTS_FROM_FP;
+		else if (is_after_cfa(&e, DW_OP_plus_uconst))
+			any_from_cfa = true;
+		else
+			return false;
+
+		int64_t offset = e.ops[1].number;
+		if (offset <= SLOT_LOST || offset >= SLOT_UNCHANGED)
+			return false;
+
+		/* Compilers do not say when an epilogue has popped a register: its slot is then below the stack. */
+		if (rule->flags != 0 || rule->cfa_register != R_SP || rule->cfa_offset + offset >= 0)
+			rule->slots[i] = offset;
+	}
+	return !(any_from_cfa && (rule->flags & RULE_SLOTS_FROM_FP));
+}
+
+static struct unwind_rule distil(Dwarf_Frame *frame, bool is_signal_frame)
+{
+	struct unwind_rule rule = rule_from_register(R_SP, 0);
+	struct expression ip, sp;
+
+	if (is_signal_frame || !get_location(frame, R_IP, &ip) || !get_location(frame, R_SP, &sp))
+		return (struct unwind_rule){ .kind = RULE_OTHER };
+	if (ip.n == 0 && ip.ops)
+		return (struct unwind_rule){ .kind = RULE_ENTRY };
+
+	if (is_after_cfa(&ip, DW_OP_plus_uconst) && (int64_t)ip.ops[1].number == -8 &&
+	    (sp.n == 0 || is_after_cfa(&sp, DW_OP_stack_value)) && distil_cfa(frame, &rule) &&
+	    distil_slots(frame, &rule))
+		return rule;
+	return (struct unwind_rule){ .kind = RULE_OTHER };
+}
+
+static void paint_rows(Dwarf_CFI *dwarf, struct range range, struct canvas *canvas)
+{
+	while (!range_is_empty(range)) {
+		_cleanup_free_ Dwarf_Frame *frame = NULL;
+		bool is_signal_frame;
+		Dwarf_Addr end;
+
+		/* After DW_CFA_restore_state libdw gives too early a start, so only the end of a row is used. */
+		if (dwarf_cfi_addrframe(dwarf, range.start, &frame) < 0 ||
+		    dwarf_frame_info(frame, NULL, &end, &is_signal_frame) != R_IP || end <= range.start)
+			return;
+
+		struct unwind_rule rule = distil(frame, is_signal_frame);
+		canvas_paint_rule(canvas, (struct range){ range.start, MIN(end, range.end) }, &rule);
+		range.start = end;
+	}
+}
+
+void cfi_paint(const struct cfi *cfi, struct canvas *canvas)
+{
+	/* Made anew each time, because it keeps every FDE that it has seen. */
+	_cleanup_(dwarf_cfi_endp) Dwarf_CFI *dwarf = NULL;
+	struct cfi_iterator i = cfi_functions(cfi, canvas_view(canvas));
+
+	for (struct range function; cfi_next_function(&i, &function);) {
+		if (!dwarf)
+			dwarf = dwarf_getcfi_elf(cfi->elf);
+
+		canvas_paint_function(canvas, function);
+		paint_rows(dwarf, range_intersect(function, i.range), canvas);
+	}
+}

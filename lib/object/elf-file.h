@@ -1,0 +1,58 @@
+/* An ELF file's bytes and headers. Whatever can be reached through program headers is, since sections are optional. */
+#pragma once
+
+#include <gelf.h>
+
+#include "base/buffer.h"
+#include "base/cursor.h"
+#include "base/vector.h"
+
+/* All zeroes is a file that is not open: it has no segments and no sections. */
+struct elf_file {
+	Elf *elf;
+	GElf_Ehdr header;
+	struct cursor bytes;
+	VECTOR(GElf_Phdr) segments; /* A PT_LOAD's p_filesz is cut to what the file holds. */
+	struct buffer memory;       /* Owns `bytes`, unless they are mapped. */
+};
+
+/* Maps the file, after which the descriptor is not needed. -ENOEXEC if it is not ELF. */
+int elf_file_open(struct elf_file *f, int fd);
+
+/* Takes the buffer's contents, also on failure. */
+int elf_file_open_memory(struct elf_file *f, struct buffer *contents);
+
+void elf_file_close(struct elf_file *f);
+
+/* Takes the mapped pages out of this process's resident set. */
+void elf_file_trim(struct elf_file *f);
+
+bool elf_file_is_x86_64(const struct elf_file *f);
+
+/* These return an empty cursor for what the file does not hold. */
+struct cursor elf_file_range(const struct elf_file *f, uint64_t offset, uint64_t size);
+struct cursor elf_file_at(const struct elf_file *f, uint64_t address); /* Up to the end of the segment. */
+struct cursor elf_file_section_bytes(const struct elf_file *f, const char *name);
+struct cursor elf_file_build_id(const struct elf_file *f);
+
+/* The first of that type, or NULL. */
+const GElf_Phdr *elf_file_segment(const struct elf_file *f, uint32_t type);
+
+/* Returns NULL if there is no such section, or if it has no contents. */
+Elf_Scn *elf_file_section(const struct elf_file *f, const char *name, GElf_Shdr *ret_header);
+
+/* The section after `previous`, which starts as NULL. Returns NULL after the last. */
+Elf_Scn *elf_file_next_section(const struct elf_file *f, Elf_Scn *previous, GElf_Shdr *ret_header);
+
+bool elf_file_has_sections(const struct elf_file *f);
+
+/* A value from the dynamic segment, or 0. */
+uint64_t elf_file_dynamic(const struct elf_file *f, int64_t tag);
+
+/* The string at `offset` in a string table, or NULL. */
+static inline const char *string_table_get(struct cursor table, uint64_t offset)
+{
+	const char *s;
+
+	return cursor_skip(&table, offset) < 0 || cursor_string(&table, &s) < 0 ? NULL : s;
+}

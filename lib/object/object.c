@@ -1,0 +1,331 @@
+#include "object/object.h"
+
+#include <libdeflate.h>
+#include <lzma.h>
+#include <stdio.h>
+#include <xxhash.h>
+
+#include "base/text.h"
+#include "object/cfi.h"
+#include "object/kallsyms.h"
+#include "object/symbols.h"
+
+#define IDENTITY_SAMPLE_SIZE (16 * KIB)
+#define MINI_DEBUG_INFO_MAX (32 * MIB)
+#define XZ_MEMORY_MAX (80 * MIB)
+
+/* How far outside a chunk a function without CFI or size may start, and still be understood. */
+#define MARGIN (8 * KIB)
+
+enum {
+	SYMBOLS_DYNAMIC,
+	SYMBOLS_OWN,
+	SYMBOLS_MINI,
+	SYMBOLS_DEBUG,
+	N_SYMBOL_TABLES
+};
+
+/* The most trusted comes last. */
+enum {
+	CFI_DEBUG_FILE,
+	CFI_DEBUG_FRAME,
+	CFI_EH_FRAME,
+	N_CFI
+};
+
+struct object {
+	struct object_info info;
+	struct kallsyms *kernel;
+
+	struct elf_file file;
+	struct elf_file mini_debug_info;
+	struct elf_file debug_file;
+	uint32_t debuglink_crc;
+
+	bool is_loaded; /* What follows is filled in on first use: most mapped files are never sampled. */
+	struct symbol_table symbols[N_SYMBOL_TABLES];
+	struct cfi cfi[N_CFI];
+};
+
+void object_prepare(void)
+{
+	cfi_step_prepare();
+}
+
+static uint64_t hash_sample(struct cursor bytes, uint64_t seed)
+{
+	size_t size = MIN(bytes.left, IDENTITY_SAMPLE_SIZE);
+
+	if (size == 0)
+		return seed;
+	return XXH3_64bits_withSeed(bytes.at + bytes.left - size, size, XXH3_64bits_withSeed(bytes.at, size, seed));
+}
+
+/* A build ID may be missing or shared, so the ends of the file and of its code count too. */
+static uint64_t identify(const struct elf_file *file, struct cursor build_id)
+{
+	uint64_t hash = hash_sample(file->bytes, hash_sample(build_id, file->bytes.left));
+
+	VECTOR_FOREACH (segment, &file->segments)
+		if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X))
+			hash = hash_sample(elf_file_range(file, segment->p_offset, segment->p_filesz), hash);
+	return hash != 0 ? hash : 1;
+}
+
+static void read_debuglink(struct object *o)
+{
+	struct cursor c = elf_file_section_bytes(&o->file, ".gnu_debuglink");
+	const char *name;
+
+	if (cursor_string(&c, &name) == 0 && !strchr(name, '/') && strlen(name) < sizeof(o->info.debuglink) &&
+	    cursor_skip(&c, -(strlen(name) + 1) % 4) == 0 && cursor_read(&c, &o->debuglink_crc) == 0)
+		string_copy(o->info.debuglink, sizeof(o->info.debuglink), name);
+}
+
+static int object_from_file(struct elf_file *file, struct object **ret)
+{
+	struct object *o = calloc(1, sizeof(*o));
+	if (!o)
+		return -ENOMEM;
+
+	o->file = TAKE_STRUCT(*file);
+
+	struct cursor build_id = elf_file_build_id(&o->file);
+	for (size_t i = 0; i < MIN(build_id.left, BUILD_ID_MAX); i++)
+		snprintf(o->info.build_id + 2 * i, 3, "%02x", build_id.at[i]);
+
+	o->info.identity = identify(&o->file, build_id);
+	o->info.wants_debug_file = !symbol_table_open(&o->symbols[SYMBOLS_OWN], &o->file, SHT_SYMTAB);
+	read_debuglink(o);
+	elf_file_trim(&o->file);
+
+	*ret = o;
+	return 0;
+}
+
+int object_open(int fd, struct object **ret)
+{
+	_cleanup_close_ int owned = fd;
+	_cleanup_(elf_file_close) struct elf_file file = {};
+
+	int r = elf_file_open(&file, fd);
+	return r < 0 ? r : object_from_file(&file, ret);
+}
+
+int object_open_memory(const void *data, size_t size, struct object **ret)
+{
+	_cleanup_(elf_file_close) struct elf_file file = {};
+	struct buffer copy = {};
+
+	buffer_append(&copy, data, size);
+	int r = elf_file_open_memory(&file, &copy);
+	return r < 0 ? r : object_from_file(&file, ret);
+}
+
+int object_open_kernel(int fd, struct object **ret)
+{
+	_cleanup_close_ int owned = fd;
+	_cleanup_(object_freep) struct object *o = calloc(1, sizeof(*o));
+	if (!o)
+		return -ENOMEM;
+
+	int r = kallsyms_read(fd, &o->kernel);
+	if (r < 0)
+		return r;
+
+	o->info.identity = 1;
+	*ret = TAKE_PTR(o);
+	return 0;
+}
+
+static bool is_debug_file_of(const struct object *o, const struct elf_file *candidate)
+{
+	struct cursor ours = elf_file_build_id(&o->file), theirs = elf_file_build_id(candidate);
+
+	if (ours.left > 0)
+		return ours.left == theirs.left && memcmp(ours.at, theirs.at, ours.left) == 0;
+	return o->info.debuglink[0] &&
+	       libdeflate_crc32(0, candidate->bytes.at, candidate->bytes.left) == o->debuglink_crc;
+}
+
+int object_add_debug_file(struct object *o, int fd)
+{
+	_cleanup_close_ int owned = fd;
+	_cleanup_(elf_file_close) struct elf_file file = {};
+
+	int r = elf_file_open(&file, fd);
+	if (r < 0)
+		return r;
+	if (!is_debug_file_of(o, &file))
+		return -ESTALE;
+	if (o->debug_file.elf)
+		return 0;
+
+	o->debug_file = TAKE_STRUCT(file);
+	symbol_table_open(&o->symbols[SYMBOLS_DEBUG], &o->debug_file, SHT_SYMTAB);
+	if (elf_file_is_x86_64(&o->file))
+		cfi_open_debug_frame(&o->cfi[CFI_DEBUG_FILE], &o->debug_file);
+	elf_file_trim(&o->debug_file);
+	return 0;
+}
+
+void object_free(struct object *o)
+{
+	if (!o)
+		return;
+
+	for (size_t i = 0; i < N_SYMBOL_TABLES; i++)
+		symbol_table_close(&o->symbols[i]);
+	for (size_t i = 0; i < N_CFI; i++)
+		cfi_close(&o->cfi[i]);
+
+	elf_file_close(&o->debug_file);
+	elf_file_close(&o->mini_debug_info);
+	elf_file_close(&o->file);
+	kallsyms_free(o->kernel);
+	free(o);
+}
+
+const struct object_info *object_info(const struct object *o)
+{
+	return &o->info;
+}
+
+static int unpack_xz(struct cursor packed, struct buffer *into)
+{
+	_cleanup_(lzma_end) lzma_stream stream = LZMA_STREAM_INIT;
+	lzma_ret r = lzma_stream_decoder(&stream, XZ_MEMORY_MAX, 0);
+
+	stream.next_in = packed.at;
+	stream.avail_in = packed.left;
+	while (r == LZMA_OK && into->size < MINI_DEBUG_INFO_MAX) {
+		stream.avail_out = 64 * KIB;
+		stream.next_out = buffer_reserve(into, stream.avail_out);
+		if (!stream.next_out)
+			return -ENOMEM;
+
+		r = lzma_code(&stream, LZMA_FINISH);
+		into->size = stream.total_out;
+	}
+	return r == LZMA_STREAM_END ? 0 : -EBADMSG;
+}
+
+static void load_mini_debug_info(struct object *o)
+{
+	struct cursor packed = elf_file_section_bytes(&o->file, ".gnu_debugdata");
+	_cleanup_(buffer_free) struct buffer unpacked = {};
+
+	if (packed.left > 0 && unpack_xz(packed, &unpacked) == 0 &&
+	    elf_file_open_memory(&o->mini_debug_info, &unpacked) == 0)
+		symbol_table_open(&o->symbols[SYMBOLS_MINI], &o->mini_debug_info, SHT_SYMTAB);
+}
+
+static void load(struct object *o)
+{
+	if (TAKE(o->is_loaded, true))
+		return;
+
+	symbol_table_open(&o->symbols[SYMBOLS_DYNAMIC], &o->file, SHT_DYNSYM);
+	load_mini_debug_info(o);
+	if (!elf_file_is_x86_64(&o->file))
+		return;
+
+	cfi_open_eh_frame(&o->cfi[CFI_EH_FRAME], &o->file);
+	cfi_open_debug_frame(&o->cfi[CFI_DEBUG_FRAME], &o->file);
+}
+
+/* The code is the same in every C library, whatever its CFI says: mov $SYS_rt_sigreturn, %rax; syscall. */
+static void paint_signal_trampolines(const struct elf_file *file, struct canvas *canvas)
+{
+	static const uint8_t code[] = { 0x48, 0xc7, 0xc0, 0x0f, 0x00, 0x00, 0x00, 0x0f, 0x05 }, ret_opcode = 0xc3;
+	struct range view = canvas_view(canvas);
+	uint64_t start = LESS_BY(view.start, sizeof(code));
+	struct cursor c = elf_file_at(file, start);
+
+	if (c.left <= sizeof(code))
+		c = elf_file_at(file, start = view.start);
+	if (c.left == 0)
+		return;
+
+	const uint8_t *end = c.at + MIN(c.left, view.end + sizeof(code) - start);
+	for (const uint8_t *at = c.at + 1; (at = memmem(at, end - at, code, sizeof(code))); at++) {
+		uint64_t address = start + (at - c.at);
+
+		/* A handler returns to its first byte, and return addresses are looked up less one. */
+		canvas_paint_rule(canvas, (struct range){ address - (at[-1] != ret_opcode), address + sizeof(code) },
+				  &(struct unwind_rule){ .kind = RULE_SIGNAL });
+	}
+}
+
+static int paint_code(struct object *o, struct canvas *canvas)
+{
+	_cleanup_(symbol_list_free) struct symbol_list symbols = {};
+
+	int r = symbols_find(o->symbols, N_SYMBOL_TABLES, range_widen(canvas_view(canvas), MARGIN), &symbols);
+	if (r < 0)
+		return r;
+
+	if (elf_file_is_x86_64(&o->file)) {
+		for (size_t i = 0; i < N_CFI; i++)
+			cfi_paint(&o->cfi[i], canvas);
+		paint_signal_trampolines(&o->file, canvas);
+	}
+	symbols_paint(&symbols, canvas);
+	return 0;
+}
+
+static int paint_file(struct object *o, struct canvas *canvas)
+{
+	load(o);
+
+	VECTOR_FOREACH (segment, &o->file.segments) {
+		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X) ||
+		    !canvas_set_view(canvas, segment->p_offset, segment->p_vaddr, segment->p_filesz))
+			continue;
+
+		int r = paint_code(o, canvas);
+		if (r < 0)
+			return r;
+	}
+	return 0;
+}
+
+int object_chunk(struct object *o, uint64_t index, struct buffer *into)
+{
+	uint64_t first = index << CHUNK_SHIFT;
+	int r = 0;
+
+	_cleanup_(canvas_freep) struct canvas *canvas = canvas_new(first);
+	if (!canvas)
+		return -ENOMEM;
+
+	if (!o->kernel)
+		r = paint_file(o, canvas);
+	else if (canvas_set_view(canvas, first, first, CHUNK_SIZE))
+		r = kallsyms_paint(o->kernel, canvas);
+	return r < 0 ? r : canvas_encode(canvas, into);
+}
+
+int object_step(struct object *o, uint64_t offset, bool exact, const struct stack_copy *stack, struct regs *regs)
+{
+	int r = -ENOENT;
+
+	load(o);
+	offset -= !exact;
+
+	VECTOR_FOREACH (segment, &o->file.segments) {
+		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X) ||
+		    offset - segment->p_offset >= segment->p_filesz)
+			continue;
+
+		for (size_t i = N_CFI; i > 0 && r == -ENOENT; i--)
+			r = cfi_step(&o->cfi[i - 1], offset - segment->p_offset + segment->p_vaddr, stack, regs);
+	}
+	return r;
+}
+
+void object_trim(struct object *o)
+{
+	elf_file_trim(&o->file);
+	elf_file_trim(&o->debug_file);
+}
