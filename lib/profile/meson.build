@@ -1,0 +1,17 @@
+lib_sources += files(
+  'demangle.c',
+  'folded-decode.c',
+  'folded-encode.c',
+  'gzip.c',
+  'intern.c',
+  'merge.c',
+  'names.c',
+  'pprof-decode.c',
+  'pprof-encode.c',
+  'pprof-format.c',
+  'pprof-locations.c',
+  'profile.c',
+  'span.c',
+  'utf8.c',
+)
+lib_dependencies += cc.find_library('iberty', has_headers: 'libiberty/demangle.h')

@@ -6,7 +6,19 @@
  */
 #pragma once
 
+#include "base/clock.h"
 #include "base/vector.h"
+#include "profile/span.h"
+
+/* What one sample of a profile that has only counts is taken to weigh. */
+#define PROFILE_ASSUMED_PERIOD_NS (10 * NSEC_PER_MSEC)
+
+/* The resolution of a summary: its samples stand at the start of their minute of the wall clock, or at second 0. */
+#define PROFILE_SUMMARY_STEP_S 60
+
+#define FRAME_NAME_UNKNOWN "[unknown]"
+#define FRAME_NAME_PRUNED "[pruned]"
+#define FRAME_PREFIX_INCOMPLETE "[incomplete"
 
 enum frame_kind {
 	FRAME_NATIVE, /* With no symbol, its name is "libfoo.so+0x1a20" and `unnamed` is set. */
@@ -46,6 +58,9 @@ enum label {
 	N_STRING_LABELS,
 };
 
+/* As in pprof files: "comm", "user_unit". */
+const char *label_name(enum label label);
+
 struct profile_labels {
 	uint32_t strings[N_STRING_LABELS];
 	uint32_t pid; /* 0 when not known. */
@@ -65,6 +80,11 @@ struct profile_loss {
 	uint64_t count;
 };
 
+struct profile_attribute {
+	uint32_t key;
+	uint32_t value;
+};
+
 /* What travels beside the samples. Its texts are string IDs. */
 struct profile_info {
 	int64_t start_ns; /* Wall clock, since the epoch. */
@@ -76,6 +96,18 @@ struct profile_info {
 	uint32_t scope;
 	VECTOR(struct profile_loss) losses;
 	VECTOR(uint32_t) notes; /* What was missing while recording, one sentence each. */
+
+	/* When sampling ran, if not for the whole duration. Read it through profile_recorded(). */
+	struct spans recorded;
+
+	bool summary;     /* Some samples are known only by minute and function, and without PID or thread. */
+	bool untimed;     /* Samples have no second, as in other tools' files. */
+	bool counts_only; /* The source gave no CPU time, so cpu_ns is made up from PROFILE_ASSUMED_PERIOD_NS. */
+
+	VECTOR(uint32_t) filters; /* What selected these samples, as typed: "--unit=a.service". */
+	uint64_t hidden_ns;       /* CPU time that frame filters took out. Percentages still count it. */
+
+	VECTOR(struct profile_attribute) attributes;
 };
 
 struct profile;
@@ -106,6 +138,37 @@ int profile_add_loss(struct profile *p, const char *reason, uint64_t count);
 
 /* Does nothing if the profile has that note. */
 int profile_add_note(struct profile *p, const char *note);
+
+/* Likewise. */
+int profile_add_filter(struct profile *p, const char *filter);
+
+/* Free-form facts that pprof files keep and merging does not. A key has no '='. An unset one yields NULL. */
+int profile_set_attribute(struct profile *p, const char *key, const char *value);
+const char *profile_attribute(const struct profile *p, const char *key);
+
+/* Changes start_ns and keeps each sample's time. One that would fall before the new start gets second 0. */
+void profile_move_start(struct profile *p, int64_t start_ns);
+
+/* Adds the times at which sampling ran to `into`. */
+int profile_recorded(const struct profile *p, struct spans *into);
+uint64_t profile_recorded_ns(const struct profile *p);
+
+/* The sample's second since the epoch. */
+int64_t profile_sample_time(const struct profile *p, const struct profile_sample *sample);
+
+/* The sum over all samples. */
+uint64_t profile_cpu_ns(const struct profile *p);
+
+/* Each is one more than the highest ID. */
+size_t profile_n_strings(const struct profile *p);
+size_t profile_n_mappings(const struct profile *p);
+size_t profile_n_frames(const struct profile *p);
+size_t profile_n_stacks(const struct profile *p);
+size_t profile_n_labels(const struct profile *p);
+
+/* The string to show for a raw name: itself, unless another was set, as profile_demangle() does. */
+uint32_t profile_readable_name(const struct profile *p, uint32_t name);
+int profile_set_readable_name(struct profile *p, uint32_t name, const char *readable);
 
 /* What these return is valid until the profile next changes. */
 const char *profile_string(const struct profile *p, uint32_t id);

@@ -1,0 +1,4 @@
+lib_sources += files(
+  'timestamp-format.c',
+  'timestamp-parse.c',
+)

@@ -1,0 +1,91 @@
+/* Items lie end to end in one allocation. The index is open-addressed and keeps hashes, so growing reads no item. */
+#include "profile/intern.h"
+
+#include "base/hash.h"
+
+static void place(struct intern_slot *slots, size_t n_slots, struct intern_slot slot)
+{
+	size_t i = slot.hash & (n_slots - 1);
+
+	while (slots[i].id_plus_one)
+		i = (i + 1) & (n_slots - 1);
+	slots[i] = slot;
+}
+
+static int grow_index(struct intern_table *t)
+{
+	size_t n_slots = t->n_slots ? t->n_slots * 2 : 16;
+
+	struct intern_slot *slots = calloc(n_slots, sizeof(*slots));
+	if (!slots)
+		return -ENOMEM;
+
+	for (size_t i = 0; i < t->n_slots; i++)
+		if (t->slots[i].id_plus_one)
+			place(slots, n_slots, t->slots[i]);
+
+	free(t->slots);
+	t->slots = slots;
+	t->n_slots = n_slots;
+	return 0;
+}
+
+static int append(struct intern_table *t, const void *item, size_t size)
+{
+	size_t offset_inside = (uintptr_t)item - (uintptr_t)t->bytes.items;
+	bool inside = offset_inside < t->bytes.n;
+
+	/* The spare byte gives even an empty item an address. */
+	if (size > UINT32_MAX - t->bytes.n || t->n >= INT32_MAX || vector_reserve(&t->bytes, size + 1) < 0)
+		return -ENOMEM;
+	if (t->item_size == 0 && vector_push(&t->ends, t->bytes.n + size) < 0)
+		return -ENOMEM;
+
+	memcpy(t->bytes.items + t->bytes.n, inside ? t->bytes.items + offset_inside : item, size);
+	t->bytes.n += size;
+	return t->n++;
+}
+
+int intern_add(struct intern_table *t, const void *item, size_t size)
+{
+	if ((t->n + 1) * 4 > t->n_slots * 3 && grow_index(t) < 0)
+		return -ENOMEM;
+
+	size_t key_size = t->key_size ?: size, mask = t->n_slots - 1;
+	uint32_t hash = hash_bytes(item, key_size);
+	size_t i = hash & mask;
+
+	for (; t->slots[i].id_plus_one; i = (i + 1) & mask) {
+		uint32_t id = t->slots[i].id_plus_one - 1;
+
+		if (t->slots[i].hash == hash && intern_item_size(t, id) == size &&
+		    memcmp(intern_item(t, id), item, key_size) == 0)
+			return id;
+	}
+
+	int id = append(t, item, size);
+	if (id >= 0)
+		t->slots[i] = (struct intern_slot){ hash, id + 1 };
+	return id;
+}
+
+void intern_reindex(struct intern_table *t)
+{
+	if (t->n == 0)
+		return;
+
+	memset(t->slots, 0, t->n_slots * sizeof(*t->slots));
+	for (size_t id = 0; id < t->n; id++) {
+		uint32_t hash = hash_bytes(intern_item(t, id), t->key_size ?: intern_item_size(t, id));
+
+		place(t->slots, t->n_slots, (struct intern_slot){ hash, id + 1 });
+	}
+}
+
+void intern_free(struct intern_table *t)
+{
+	vector_free(&t->bytes);
+	vector_free(&t->ends);
+	free(t->slots);
+	*t = (struct intern_table){ .item_size = t->item_size, .key_size = t->key_size };
+}

@@ -1,0 +1,451 @@
+#include "base/text.h"
+#include "profile/gzip.h"
+#include "profile/pprof-decoder.h"
+#include "profile/pprof.h"
+#include "profile/protobuf.h"
+
+/* Limits on what a small file can be made to cost. */
+#define STACK_DEPTH_MAX 65536
+#define COMMENTS_MAX 65536
+#define TABLE_ENTRIES_MAX (16 * MIB)
+#define DECODED_BYTES_MAX (2 * GIB)
+
+/* Where a sample's count and CPU time are among its values. -1 for one that it lacks. */
+struct columns {
+	ssize_t count;
+	ssize_t cpu;
+	uint64_t cpu_unit_ns;
+};
+
+enum {
+	KEY_PID = N_STRING_LABELS,
+	KEY_TID,
+	KEY_SECOND,
+	KEY_OTHER,
+};
+
+struct sample_reader {
+	struct pprof_decoder *decoder;
+	struct columns columns;
+	uint8_t *keys; /* By string index: an enum label, or one of the KEY_ values. */
+	uint64_t total_ns;
+	bool saw_second;
+
+	/* Of the sample being read. */
+	VECTOR(uint32_t) frames;
+	struct profile_labels labels;
+	struct profile_sample sample;
+	ssize_t n_values;
+};
+
+static void decoder_free(struct pprof_decoder *d)
+{
+	profile_free(d->profile);
+	vector_free(&d->sample_types);
+	vector_free(&d->mappings);
+	vector_free(&d->locations);
+	vector_free(&d->functions);
+	vector_free(&d->strings);
+	vector_free(&d->comments);
+	vector_free(&d->string_ids);
+	vector_free(&d->location_table);
+	vector_free(&d->inlinings);
+}
+
+static int keep_message(struct cursors *table, const struct protobuf_field *field)
+{
+	if (field->type != WIRE_BYTES)
+		return -EBADMSG;
+	return table->n < TABLE_ENTRIES_MAX ? vector_push(table, field->bytes) : -EFBIG;
+}
+
+static int keep_comments(struct pprof_decoder *d, struct protobuf_field field)
+{
+	do {
+		if (field.type == WIRE_BYTES && field.bytes.left > 0 && cursor_varint(&field.bytes, &field.value) < 0)
+			return -EBADMSG;
+
+		int r = d->comments.n < COMMENTS_MAX ? vector_push(&d->comments, field.value) : -EFBIG;
+		if (r < 0)
+			return r;
+	} while (field.bytes.left > 0);
+
+	return 0;
+}
+
+static int sort_field(struct pprof_decoder *d, const struct protobuf_field *field)
+{
+	switch (field->number) {
+	case PPROF_SAMPLE_TYPE:
+		return keep_message(&d->sample_types, field);
+	case PPROF_MAPPING:
+		return keep_message(&d->mappings, field);
+	case PPROF_LOCATION:
+		return keep_message(&d->locations, field);
+	case PPROF_FUNCTION:
+		return keep_message(&d->functions, field);
+	case PPROF_STRING:
+		return keep_message(&d->strings, field);
+	case PPROF_COMMENT:
+		return keep_comments(d, *field);
+	case PPROF_TIME:
+		profile_info(d->profile)->start_ns = field->value;
+		return field->value <= PPROF_TIME_MAX ? 0 : -EBADMSG;
+	case PPROF_DURATION:
+		profile_info(d->profile)->duration_ns = field->value;
+		return field->value <= PPROF_TIME_MAX ? 0 : -EBADMSG;
+	case PPROF_PERIOD_TYPE:
+		d->period_type = field->bytes;
+		return 0;
+	case PPROF_PERIOD:
+		d->period = field->value;
+		return 0;
+	default:
+		return 0;
+	}
+}
+
+static int sort_fields(struct pprof_decoder *d, struct cursor file)
+{
+	struct protobuf_field field;
+	int r;
+
+	while ((r = protobuf_next(&file, &field)) > 0) {
+		r = field.number == PPROF_SAMPLE ? 0 : sort_field(d, &field);
+		if (r < 0)
+			return r;
+	}
+	return r;
+}
+
+static int decode_strings(struct pprof_decoder *d)
+{
+	_cleanup_(buffer_free) struct buffer text = {};
+
+	if (d->strings.n == 0 || d->strings.items[0].left > 0)
+		return -EBADMSG;
+
+	VECTOR_FOREACH (string, &d->strings) {
+		text.size = 0;
+		buffer_append(&text, string->at, string->left);
+
+		int id = buffer_string(&text) ? profile_intern_string(d->profile, (char *)text.data) : -ENOMEM;
+		if (id < 0 || vector_push(&d->string_ids, id) < 0)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int decode_comments(struct pprof_decoder *d)
+{
+	VECTOR_FOREACH (index, &d->comments) {
+		int id = pprof_string(d, *index);
+
+		int r = id < 0 ? id : pprof_parse_comment(d->profile, profile_string(d->profile, id), d->error);
+		if (r < 0)
+			return r;
+
+		d->ours |= r > 0;
+	}
+	return 0;
+}
+
+static int decode_value_type(const struct pprof_decoder *d, struct cursor message, const char **ret_type,
+			     const char **ret_unit)
+{
+	uint64_t fields[N_VALUE_TYPE_FIELDS] = {};
+
+	int r = protobuf_read_numbers(message, fields, ELEMENTSOF(fields));
+	int type = pprof_string(d, fields[VALUE_TYPE_TYPE]), unit = pprof_string(d, fields[VALUE_TYPE_UNIT]);
+	if (r < 0 || type < 0 || unit < 0)
+		return -EBADMSG;
+
+	*ret_type = profile_string(d->profile, type);
+	*ret_unit = profile_string(d->profile, unit);
+	return 0;
+}
+
+/* Returns 0 unless the values are CPU time. */
+static uint64_t cpu_unit_ns(const char *type, const char *unit)
+{
+	if (!strcasestr(type, "cpu") && !startswith(type, "task-clock"))
+		return 0;
+
+	if (streq(unit, "nanoseconds") || streq(unit, "ns") || endswith(type, "-clock_event"))
+		return 1;
+	if (streq(unit, "microseconds") || streq(unit, "us"))
+		return NSEC_PER_USEC;
+	if (streq(unit, "milliseconds") || streq(unit, "ms"))
+		return NSEC_PER_MSEC;
+	return streq(unit, "seconds") || streq(unit, "s") ? NSEC_PER_SEC : 0;
+}
+
+static int choose_columns(struct pprof_decoder *d, struct columns *ret)
+{
+	struct profile_info *info = profile_info(d->profile);
+	struct columns columns = { .count = -1, .cpu = -1 };
+	const char *type, *unit;
+
+	if (d->sample_types.n == 0 || decode_value_type(d, d->period_type, &type, &unit) < 0 ||
+	    __builtin_mul_overflow(d->period, cpu_unit_ns(type, unit), &info->period_ns))
+		return -EBADMSG;
+
+	for (size_t i = 0; i < d->sample_types.n; i++) {
+		if (decode_value_type(d, d->sample_types.items[i], &type, &unit) < 0)
+			return -EBADMSG;
+
+		if (columns.cpu < 0 && cpu_unit_ns(type, unit) > 0) {
+			columns.cpu = i;
+			columns.cpu_unit_ns = cpu_unit_ns(type, unit);
+		} else if (columns.count < 0 && (strstr(type, "sample") || streq(type, "cpu"))) {
+			columns.count = i;
+		}
+	}
+	if (columns.cpu < 0 && columns.count < 0)
+		return error_set(d->error, -ENOTSUP, "it measures %.40s in %.40s, and only CPU profiles can be read",
+				 type, unit);
+
+	if (columns.cpu < 0 && info->period_ns == 0) {
+		info->counts_only = true;
+		info->period_ns = PROFILE_ASSUMED_PERIOD_NS;
+	}
+	*ret = columns;
+	return 0;
+}
+
+static int take_location(struct sample_reader *s, uint64_t id)
+{
+	const struct pprof_location *location = pprof_find(&s->decoder->location_table, id);
+	if (!location || s->frames.n >= STACK_DEPTH_MAX)
+		return -EBADMSG;
+
+	if (location->n_frames == 1)
+		return vector_push(&s->frames, location->first_frame);
+
+	for (size_t i = 0; i < location->n_frames; i++)
+		if (vector_push(&s->frames, s->decoder->inlinings.items[location->first_frame + i]) < 0)
+			return -ENOMEM;
+	return 0;
+}
+
+static int take_value(struct sample_reader *s, uint64_t value)
+{
+	ssize_t column = s->n_values++;
+
+	if (column != s->columns.count && column != s->columns.cpu)
+		return 0;
+	if (value > INT64_MAX)
+		return error_set(s->decoder->error, -ENOTSUP,
+				 "it has negative values, as a difference of profiles does");
+
+	if (column == s->columns.count) {
+		s->sample.count = value;
+		return 0;
+	}
+	return __builtin_mul_overflow(value, s->columns.cpu_unit_ns, &s->sample.cpu_ns) ? -EBADMSG : 0;
+}
+
+/* A repeated number comes either alone or packed with others. */
+static inline int take_numbers(struct sample_reader *s, struct protobuf_field field,
+			       int (*take)(struct sample_reader *s, uint64_t number))
+{
+	if (field.type == WIRE_VARINT)
+		return take(s, field.value);
+
+	while (field.bytes.left > 0) {
+		int r = protobuf_read_varint(&field.bytes, &field.value) ?: take(s, field.value);
+		if (r < 0)
+			return r;
+	}
+	return 0;
+}
+
+static int take_label(struct sample_reader *s, struct cursor message)
+{
+	uint64_t fields[N_SAMPLE_LABEL_FIELDS] = {};
+
+	int r = protobuf_read_numbers(message, fields, ELEMENTSOF(fields));
+	int string = pprof_string(s->decoder, fields[SAMPLE_LABEL_STRING]);
+	if (r < 0 || string < 0 || pprof_string(s->decoder, fields[SAMPLE_LABEL_KEY]) < 0)
+		return -EBADMSG;
+
+	unsigned key = s->keys[fields[SAMPLE_LABEL_KEY]];
+	uint32_t number = fields[SAMPLE_LABEL_NUMBER] <= UINT32_MAX ? fields[SAMPLE_LABEL_NUMBER] : 0;
+
+	if (key < N_STRING_LABELS) {
+		s->labels.strings[key] = string;
+	} else if (key == KEY_PID) {
+		s->labels.pid = number;
+	} else if (key == KEY_TID) {
+		s->labels.tid = number;
+	} else if (key == KEY_SECOND && s->decoder->ours) {
+		s->sample.second = number;
+		s->saw_second = true;
+	}
+	return 0;
+}
+
+/* Derives whichever of the count and the CPU time the file lacks. */
+static int complete_weight(struct sample_reader *s)
+{
+	uint64_t period_ns = profile_info(s->decoder->profile)->period_ns;
+
+	if (s->n_values != (ssize_t)s->decoder->sample_types.n)
+		return -EBADMSG;
+	if (s->columns.cpu < 0 && __builtin_mul_overflow(s->sample.count, period_ns, &s->sample.cpu_ns))
+		return -EBADMSG;
+	if (s->columns.count < 0 && s->sample.cpu_ns > 0)
+		s->sample.count = period_ns > 0 ? MAX(s->sample.cpu_ns / period_ns, 1) : 1;
+
+	return __builtin_add_overflow(s->total_ns, s->sample.cpu_ns, &s->total_ns) || s->total_ns > INT64_MAX ? -EBADMSG
+													      : 0;
+}
+
+/* A sample with no stack still took CPU time. */
+static int add_unknown_frame(struct sample_reader *s)
+{
+	struct profile *p = s->decoder->profile;
+
+	int name = profile_intern_string(p, FRAME_NAME_UNKNOWN);
+	if (name < 0)
+		return name;
+
+	int frame =
+		profile_intern_frame(p, &(struct profile_frame){ .name = name, .kind = FRAME_UNKNOWN, .unnamed = 1 });
+	return frame < 0 ? frame : vector_push(&s->frames, frame);
+}
+
+static int add_sample(struct sample_reader *s)
+{
+	struct profile *p = s->decoder->profile;
+
+	int r = complete_weight(s);
+	if (r < 0 || (s->sample.count == 0 && s->sample.cpu_ns == 0))
+		return r;
+	if (s->frames.n == 0 && add_unknown_frame(s) < 0)
+		return -ENOMEM;
+
+	int stack = profile_intern_stack(p, s->frames.items, s->frames.n);
+	int labels = profile_intern_labels(p, &s->labels);
+	if (stack < 0 || labels < 0)
+		return -ENOMEM;
+
+	s->sample.stack = stack;
+	s->sample.labels = labels;
+	return profile_bytes(p) > DECODED_BYTES_MAX ? -EFBIG : profile_add_sample(p, &s->sample);
+}
+
+static int decode_sample(struct sample_reader *s, struct cursor message)
+{
+	struct protobuf_field field;
+	int r;
+
+	s->frames.n = s->n_values = 0;
+	s->labels = (struct profile_labels){};
+	s->sample = (struct profile_sample){};
+
+	while ((r = protobuf_next(&message, &field)) > 0) {
+		if (field.number == SAMPLE_LOCATION)
+			r = take_numbers(s, field, take_location);
+		else if (field.number == SAMPLE_VALUE)
+			r = take_numbers(s, field, take_value);
+		else if (field.number == SAMPLE_LABEL)
+			r = take_label(s, field.bytes);
+		if (r < 0)
+			return r;
+	}
+	return r ?: add_sample(s);
+}
+
+static unsigned key_of(const char *name)
+{
+	for (size_t label = 0; label < N_STRING_LABELS; label++)
+		if (streq(name, label_name(label)))
+			return label;
+	return streq(name, "pid")      ? KEY_PID
+	       : streq(name, "tid")    ? KEY_TID
+	       : streq(name, "second") ? KEY_SECOND
+				       : KEY_OTHER;
+}
+
+static void sample_reader_free(struct sample_reader *s)
+{
+	free(s->keys);
+	vector_free(&s->frames);
+}
+
+static int decode_samples(struct pprof_decoder *d, struct cursor file, struct columns columns)
+{
+	_cleanup_(sample_reader_free) struct sample_reader s = { d, columns, .keys = malloc(d->strings.n) };
+	struct protobuf_field field;
+	size_t n_samples;
+
+	if (!s.keys)
+		return -ENOMEM;
+
+	for (size_t i = 0; i < d->strings.n; i++)
+		s.keys[i] = d->strings.items[i].left < 16 ? key_of(profile_string(d->profile, d->string_ids.items[i]))
+							  : KEY_OTHER;
+
+	while (protobuf_next(&file, &field) > 0) {
+		int r = field.number == PPROF_SAMPLE ? decode_sample(&s, field.bytes) : 0;
+		if (r < 0)
+			return r;
+	}
+
+	profile_samples(d->profile, &n_samples);
+	profile_info(d->profile)->untimed = !s.saw_second && (n_samples > 0 || !d->ours);
+	return 0;
+}
+
+static int decode_plain(struct pprof_decoder *d, struct cursor file, bool with_samples)
+{
+	struct columns columns = {};
+
+	int r = sort_fields(d, file) ?: decode_strings(d) ?: decode_comments(d) ?: choose_columns(d, &columns);
+	if (r < 0 || !with_samples)
+		return r;
+
+	return pprof_decode_locations(d) ?: decode_samples(d, file, columns);
+}
+
+static int decode(const void *data, size_t size, bool with_samples, struct profile **ret, struct error *error)
+{
+	_cleanup_(buffer_free) struct buffer inflated = {};
+	struct error cause = {};
+	_cleanup_(decoder_free) struct pprof_decoder d = { .profile = profile_new(), .error = &cause };
+	struct cursor file = cursor_over(data, size);
+
+	if (!d.profile)
+		return error_oom(error);
+
+	if (gzip_detect(data, size)) {
+		int r = gzip_inflate(data, size, PPROF_SIZE_MAX, &inflated, error);
+		if (r < 0)
+			return r;
+
+		file = cursor_over(inflated.data, inflated.size);
+	}
+
+	int r = decode_plain(&d, file, with_samples);
+	if (r == -ENOMEM)
+		return error_oom(error);
+	if (r == -EFBIG)
+		return error_set(error, r, "it holds more than can be kept in memory");
+	if (r < 0)
+		return error_set(error, r, "%s",
+				 *cause.message ? cause.message : "it is truncated, damaged or not a pprof file");
+
+	*ret = TAKE_PTR(d.profile);
+	return 0;
+}
+
+int pprof_decode(const void *data, size_t size, struct profile **ret, struct error *error)
+{
+	return decode(data, size, true, ret, error);
+}
+
+int pprof_decode_info(const void *data, size_t size, struct profile **ret, struct error *error)
+{
+	return decode(data, size, false, ret, error);
+}
