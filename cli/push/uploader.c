@@ -1,0 +1,266 @@
+#include "cli/push/uploader.h"
+
+#include <inttypes.h>
+#include <malloc.h>
+#include <sys/inotify.h>
+#include <sys/random.h>
+#include <sys/utsname.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/push/stop.h"
+#include "profile/demangle.h"
+#include "profile/pprof.h"
+#include "push/backlog.h"
+
+#define REPEAT_WARNING_EVERY (5 * NSEC_PER_MINUTE)
+
+/* How often the store is listed anyway, with a watch on it and without. */
+#define RESCAN_WATCHED NSEC_PER_MINUTE
+#define RESCAN_UNWATCHED (2 * NSEC_PER_SEC)
+
+static int save_cursor(const struct uploader *u)
+{
+	struct error error;
+
+	int r = push_cursor_save(u->cursor_path, &u->cursor, &error);
+
+	return r < 0 ? log_error_errno(r, "%s", error.message) : 0;
+}
+
+static bool has_expired(const struct uploader *u, const struct store_file *window)
+{
+	return (int64_t)now_ns(CLOCK_REALTIME) - push_window_time(window) >= (int64_t)u->settings->max_age_ns;
+}
+
+static uint64_t random_number(void)
+{
+	uint64_t number;
+
+	return getrandom(&number, sizeof(number), GRND_NONBLOCK) == sizeof(number) ? number : now_ns(CLOCK_MONOTONIC);
+}
+
+/* The failures in a row, which outlast a window that expires meanwhile. */
+struct outage {
+	uint64_t n_failures;
+	enum push_verdict verdict;
+	struct rate_limit warnings;
+};
+
+/* Returns 0 when it is time to try again. */
+static int back_off(struct uploader *u, struct outage *outage, const struct push_outcome *outcome)
+{
+	outage->n_failures++;
+	u->cursor.counts[PUSH_FAILED_REQUESTS]++;
+
+	int r = save_cursor(u);
+	if (r < 0)
+		return r;
+	if (stop_requested(u->stop_fd))
+		return -ECANCELED;
+	if (!u->follow && (outcome->verdict == PUSH_MISCONFIGURED || outage->n_failures > u->settings->retries))
+		return log_error_errno(-ECOMM, "%s The next run resumes here.", outcome->error.message);
+
+	if (TAKE(outage->verdict, outcome->verdict) != outcome->verdict)
+		outage->warnings = (struct rate_limit){};
+	if (rate_limit_pass(&outage->warnings, REPEAT_WARNING_EVERY))
+		log_warning("%s Retrying.", outcome->error.message);
+
+	return stop_wait(u->stop_fd, -1, push_retry_delay(outcome, outage->n_failures, random_number())) ? -ECANCELED
+													 : 0;
+}
+
+/* Returns 0 once the server has accepted or rejected the request, or -ETIME if the window expires first. */
+static int deliver(struct uploader *u, struct outage *outage, const struct store_file *window, const char *service,
+		   const struct buffer *request)
+{
+	while (!has_expired(u, window)) {
+		if (stop_requested(u->stop_fd))
+			return -ECANCELED;
+
+		struct push_outcome outcome = transport_send(u->transport, request, u->stop_fd);
+
+		if (outcome.verdict == PUSH_UNAVAILABLE || outcome.verdict == PUSH_MISCONFIGURED) {
+			int r = back_off(u, outage, &outcome);
+			if (r < 0)
+				return r;
+			continue;
+		}
+
+		if (outcome.verdict == PUSH_REJECTED)
+			log_warning("Dropped a profile of %s from window %" PRIu64 ". %s", service, window->sequence,
+				    outcome.error.message);
+		else if (outage->n_failures > 0)
+			log_info("The server accepts profiles again.");
+
+		*outage = (struct outage){};
+		u->cursor.counts[outcome.verdict == PUSH_ACCEPTED ? PUSH_SENT_PROFILES : PUSH_REJECTED_PROFILES]++;
+		return 0;
+	}
+	return -ETIME;
+}
+
+/* A window, ready to be sent. */
+struct loaded_window {
+	struct push_split *split;
+	char host[256];
+};
+
+static void loaded_window_free(struct loaded_window *w)
+{
+	push_split_free(w->split);
+}
+
+/* -EBADMSG if the window can never be sent. */
+static int load_window(int store_fd, const struct store_file *window, struct loaded_window *ret)
+{
+	_cleanup_(buffer_free) struct buffer contents = {};
+	_cleanup_(profile_freep) struct profile *profile = NULL;
+	struct store_path path = store_file_path(window);
+	struct utsname system = {};
+	struct error error;
+
+	int r = store_file_read(store_fd, window, &contents);
+	if (r < 0)
+		error_format(&error, r, "%m.");
+	else
+		r = pprof_decode(contents.data, contents.size, &profile, &error);
+
+	if (r == -ENOENT || r == -EBADMSG || r == -EFBIG || r == -ENOTSUP || r == -EIO)
+		return log_warning_errno(-EBADMSG, "Skipped %s: %s", path.text, error.message);
+	if (r < 0)
+		return log_error_errno(r, "Cannot read %s: %s", path.text, error.message);
+
+	uint32_t host = profile_info(profile)->host;
+
+	uname(&system);
+	string_copy(ret->host, sizeof(ret->host), host ? profile_string(profile, host) : system.nodename);
+
+	r = profile_demangle(profile) ?: push_split_new(profile, window, &ret->split);
+	return r < 0 ? log_error_errno(r, "Cannot prepare %s: %m.", path.text) : 0;
+}
+
+static int send_window(struct uploader *u, struct outage *outage, int store_fd, const struct store_file *window)
+{
+	_cleanup_(loaded_window_free) struct loaded_window loaded = {};
+	_cleanup_(buffer_free) struct buffer request = {};
+	const struct push_part *part;
+
+	int r = load_window(store_fd, window, &loaded);
+	if (r < 0)
+		return r;
+
+	for (uint64_t index = 0; (r = push_split_next(loaded.split, &part)) > 0; index++) {
+		if (index < u->cursor.parts_done)
+			continue;
+		if (push_request_encode(part, loaded.host, &u->settings->labels, &request) < 0)
+			return log_oom();
+
+		r = deliver(u, outage, window, part->service, &request);
+		if (r < 0)
+			return r;
+
+		u->cursor.parts_done++;
+		r = save_cursor(u);
+		if (r < 0)
+			return r;
+	}
+	return r < 0 ? log_oom() : 0;
+}
+
+static int finish_window(struct uploader *u, struct outage *outage, int store_fd, const struct store_file *window)
+{
+	uint64_t n_gone = push_cursor_enter(&u->cursor, window);
+
+	if (n_gone > 0)
+		log_warning("Windows that left the store before they were sent: %" PRIu64 ".", n_gone);
+	u->cursor.counts[PUSH_UNREADABLE_WINDOWS] += n_gone;
+
+	int r = has_expired(u, window) ? -ETIME : send_window(u, outage, store_fd, window);
+	if (r == -ETIME)
+		u->cursor.counts[PUSH_EXPIRED_WINDOWS]++;
+	else if (r == -EBADMSG)
+		u->cursor.counts[PUSH_UNREADABLE_WINDOWS]++;
+	else if (r < 0)
+		return r;
+
+	u->cursor.finished = true;
+	return 0;
+}
+
+/* The store is opened anew each time, so that one which was replaced is found. */
+static int send_backlog(struct uploader *u, struct outage *outage)
+{
+	_cleanup_(vector_freep) store_files pending = {};
+	struct error error;
+
+	_cleanup_close_ int store_fd = store_open_directory(u->store_path, &error);
+	int r = store_fd < 0 ? store_fd : push_backlog_list(store_fd, &u->cursor, &pending, &error);
+	if (r < 0)
+		return log_error_errno(r, "%s", error.message);
+
+	uint64_t n_reported = u->cursor.counts[PUSH_EXPIRED_WINDOWS];
+
+	for (size_t i = 0; i < pending.n; i++) {
+		r = finish_window(u, outage, store_fd, &pending.items[i]);
+		if (r < 0)
+			return r;
+
+		/* A week of old windows is worth one line and one write. */
+		if (i + 1 < pending.n && has_expired(u, &pending.items[i + 1]))
+			continue;
+
+		uint64_t n_expired = u->cursor.counts[PUSH_EXPIRED_WINDOWS];
+
+		if (n_expired > n_reported)
+			log_warning("Windows skipped for being older than --max-age: %" PRIu64 ".",
+				    n_expired - n_reported);
+		n_reported = n_expired;
+
+		r = save_cursor(u);
+		if (r < 0)
+			return r;
+	}
+	return 0;
+}
+
+static int follow_store(struct uploader *u, struct outage *outage)
+{
+	_cleanup_close_ int inotify_fd = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
+	_cleanup_free_ char *windows = NULL;
+	char events[4096];
+
+	if (asprintf(&windows, "%s/" STORE_WINDOWS, u->store_path) < 0)
+		return log_oom();
+
+	for (;;) {
+		/* Before the listing, so that no window slips between the two. */
+		bool watched = inotify_add_watch(inotify_fd, windows, IN_MOVED_TO | IN_CLOSE_WRITE | IN_MOVE_SELF) >= 0;
+
+		int r = send_backlog(u, outage);
+		if (r < 0)
+			return r;
+
+		malloc_trim(0);
+		if (stop_wait(u->stop_fd, inotify_fd, watched ? RESCAN_WATCHED : RESCAN_UNWATCHED))
+			return -ECANCELED;
+		while (read(inotify_fd, events, sizeof(events)) > 0)
+			continue;
+	}
+}
+
+int uploader_run(struct uploader *u)
+{
+	struct outage outage = {};
+
+	_cleanup_close_ int stop_fd = u->stop_fd = stop_open();
+	if (stop_fd < 0)
+		return log_error_errno(stop_fd, "Cannot watch for signals: %m.");
+
+	/* At once, so that a cursor which cannot be kept stops us before anything is sent, and the lag shows. */
+	int r = save_cursor(u);
+	if (r < 0)
+		return r;
+
+	return u->follow ? follow_store(u, &outage) : send_backlog(u, &outage);
+}

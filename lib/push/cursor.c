@@ -1,0 +1,167 @@
+#include "push/cursor.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "base/io.h"
+
+#define CURSOR_VERSION 1
+#define CURSOR_SIZE_MAX (4 * KIB)
+#define CURSOR_REMEDY "Name another file with --cursor."
+
+static const char *const count_names[N_PUSH_COUNTS] = {
+	[PUSH_SENT_PROFILES] = "sent_profiles",           [PUSH_REJECTED_PROFILES] = "rejected_profiles",
+	[PUSH_FAILED_REQUESTS] = "failed_requests",       [PUSH_EXPIRED_WINDOWS] = "expired_windows",
+	[PUSH_UNREADABLE_WINDOWS] = "unreadable_windows",
+};
+
+int push_counts_to_json(const uint64_t counts[N_PUSH_COUNTS], json_t *object)
+{
+	for (size_t i = 0; i < N_PUSH_COUNTS; i++)
+		if (json_object_set_new(object, count_names[i], json_integer(MIN(counts[i], INT64_MAX))) < 0)
+			return -ENOMEM;
+	return 0;
+}
+
+static bool is_blank(const char *text, size_t size)
+{
+	while (size > 0 && isspace((unsigned char)text[size - 1]))
+		size--;
+	return size == 0;
+}
+
+int push_cursor_parse(const void *data, size_t size, struct push_cursor *ret)
+{
+	if (is_blank(data, size)) {
+		*ret = (struct push_cursor){};
+		return 0;
+	}
+
+	json_auto_t *object = json_loadb(data, size, 0, NULL);
+	json_int_t version, sequence, start_ns, parts_done;
+	int finished;
+
+	if (json_unpack(object, "{sI sI sI sI sb}", "schema_version", &version, "sequence", &sequence, "start_ns",
+			&start_ns, "parts_done", &parts_done, "finished", &finished) < 0 ||
+	    version != CURSOR_VERSION || sequence < 0 || parts_done < 0)
+		return -EBADMSG;
+
+	*ret = (struct push_cursor){ sequence, start_ns, parts_done, finished };
+	for (size_t i = 0; i < N_PUSH_COUNTS; i++)
+		ret->counts[i] = MAX(json_integer_value(json_object_get(object, count_names[i])), 0);
+	return 0;
+}
+
+static int read_regular_file(const char *path, struct buffer *into)
+{
+	struct stat st;
+
+	_cleanup_close_ int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
+	if (fd < 0 || fstat(fd, &st) < 0)
+		return errno == ELOOP ? -EBADFD : negative_errno();
+
+	return S_ISREG(st.st_mode) ? read_all(fd, CURSOR_SIZE_MAX, into) : -EBADFD;
+}
+
+int push_cursor_load(const char *path, struct push_cursor *ret, struct error *error)
+{
+	_cleanup_(buffer_free) struct buffer text = {};
+
+	int r = read_regular_file(path, &text);
+	if (r == 0)
+		r = push_cursor_parse(text.data, text.size, ret);
+
+	if (r == -EBADFD)
+		return error_set(error, r, "The cursor %s is not a regular file. " CURSOR_REMEDY, path);
+	if (r == -EBADMSG || r == -EFBIG)
+		return error_set(error, r,
+				 "%s does not hold a cursor. Name another file with --cursor, or delete this one to "
+				 "send the recent windows again.",
+				 path);
+	return r < 0 ? error_set(error, r, "Cannot read the cursor %s: %m.", path) : 0;
+}
+
+static int sibling_path(const char *path, const char *suffix, char ret[PATH_MAX])
+{
+	return snprintf(ret, PATH_MAX, "%s%s", path, suffix) >= PATH_MAX ? -ENAMETOOLONG : 0;
+}
+
+static int write_new_file(const char *path, const char *line)
+{
+	/* Readable by all, whatever the umask: it holds no secret, and `profctl status` reports from it. */
+	_cleanup_close_ int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+	if (fd < 0 || fchmod(fd, 0644) < 0)
+		return negative_errno();
+
+	return dprintf(fd, "%s\n", line) < 0 || fsync(fd) < 0 ? negative_errno() : 0;
+}
+
+/* The directory is not synced: a power cut may bring back an earlier cursor, which only sends some profiles again. */
+static int replace_file(const char *path, const char *line)
+{
+	char temporary[PATH_MAX];
+
+	int r = sibling_path(path, ".new", temporary);
+	if (r < 0)
+		return r;
+
+	unlink(temporary);
+	r = write_new_file(temporary, line);
+	if (r == 0 && rename(temporary, path) < 0)
+		r = negative_errno();
+	if (r < 0)
+		unlink(temporary);
+	return r;
+}
+
+int push_cursor_save(const char *path, const struct push_cursor *cursor, struct error *error)
+{
+	json_auto_t *object = json_pack("{si sI sI sI sb}", "schema_version", CURSOR_VERSION, "sequence",
+					(json_int_t)cursor->sequence, "start_ns", (json_int_t)cursor->start_ns,
+					"parts_done", (json_int_t)cursor->parts_done, "finished", cursor->finished);
+	if (!object || push_counts_to_json(cursor->counts, object) < 0)
+		return error_oom(error);
+
+	_cleanup_free_ char *line = json_dumps(object, 0);
+	if (!line)
+		return error_oom(error);
+
+	int r = replace_file(path, line);
+
+	return r < 0 ? error_set(error, r, "Cannot save the cursor %s: %m. " CURSOR_REMEDY, path) : 0;
+}
+
+/* A failure here shows when the file is opened. */
+static void make_parents(char *path)
+{
+	for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+		*slash = 0;
+		mkdir(path, 0755);
+		*slash = '/';
+	}
+}
+
+int push_cursor_lock(const char *path, struct error *error)
+{
+	char lock_path[PATH_MAX];
+	struct stat st;
+
+	if (lstat(path, &st) == 0 && !S_ISREG(st.st_mode))
+		return error_set(error, -EBADFD, "The cursor %s is not a regular file. " CURSOR_REMEDY, path);
+	if (sibling_path(path, ".lock", lock_path) < 0)
+		return error_set(error, -ENAMETOOLONG, "The cursor's path is too long. " CURSOR_REMEDY);
+
+	make_parents(lock_path);
+
+	_cleanup_close_ int fd = open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+	if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0)
+		return TAKE_FD(fd);
+	if (errno == EWOULDBLOCK)
+		return error_set(error, -EBUSY, "Another 'profctl push' is using the cursor %s. Stop it first.", path);
+
+	return error_set(error, negative_errno(), "Cannot lock the cursor %s: %m. " CURSOR_REMEDY, path);
+}

@@ -1,0 +1,36 @@
+/* Where and how to push. Each setting is both a flag and a `name = value` line. */
+#pragma once
+
+#include "base/error.h"
+#include "base/vector.h"
+
+struct push_label {
+	char *name;
+	char *value;
+};
+
+typedef VECTOR(struct push_label) push_labels;
+
+struct push_settings {
+	char *url; /* http or https, with no credentials in it, and no slash at its end. */
+	char *tenant;
+	char *ca_file;
+	char *basic_auth_file;
+	char *bearer_token_file;
+	push_labels labels; /* Their names differ. */
+	uint64_t max_age_ns;
+	uint64_t timeout_ns;
+	uint64_t retries;
+};
+
+struct push_settings push_settings_default(void);
+
+/* Replaces the setting, or for "label" that of the same name. No message quotes what could be a secret. */
+int push_settings_set(struct push_settings *s, const char *name, const char *value, struct error *error);
+
+/* Applies the text of a file. `origin` names it in messages. */
+int push_settings_parse(struct push_settings *s, const void *data, size_t size, const char *origin,
+			struct error *error);
+
+/* Usable as _cleanup_(push_settings_free). */
+void push_settings_free(struct push_settings *s);
