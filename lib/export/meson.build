@@ -1,0 +1,1 @@
+lib_sources += files('caption.c', 'emit.c', 'firefox.c', 'speedscope.c', 'stack-table.c', 'style.c', 'svg.c')

@@ -1,0 +1,154 @@
+// The flame graph's canvas. It is only as tall as the window; scrolling paints other rows into it.
+
+import { matchColor, neutralColor } from './colors.js';
+import { byId, cssValue, freshContext, hideTooltip, showTooltip, snap } from './dom.js';
+import { layOut } from './layout.js';
+
+const ROW_PX = 20;
+const PADDING_PX = 4;
+
+export class Graph {
+	// `view` supplies the state to draw, and takes zooms.
+	constructor(view) {
+		this.view = view;
+		this.scroller = byId('graph');
+		this.canvas = byId('frames');
+		this.rows = [];
+		this.cursor = null; // The node that the keyboard is on.
+
+		this.scroller.addEventListener('scroll', () => {
+			this.hover(null);
+			this.paint();
+		});
+		this.canvas.addEventListener('pointermove', event => this.hover(this.boxAt(event), event));
+		this.canvas.addEventListener('pointerleave', () => this.hover(null));
+		this.canvas.addEventListener('click', event => {
+			const box = this.boxAt(event);
+			this.cursor = null;
+			if (box)
+				view.change({ zoom: box.node });
+		});
+	}
+
+	draw() {
+		const { tree, measure, state } = this.view;
+
+		// The height decides whether there is a scroll bar, and that decides the width.
+		for (let width = -1, pass = 0; pass < 2 && width !== this.canvas.clientWidth; pass++) {
+			width = this.canvas.clientWidth;
+			this.canvas.style.height = `${this.scroller.clientHeight}px`;
+			this.rows = layOut(tree, measure.widths, state.zoom, width);
+			byId('rows').style.height = `${this.rows.length * ROW_PX}px`;
+		}
+		this.paint();
+		this.hover(null);
+		this.placeCursor(this.cursor);
+	}
+
+	paint() {
+		const context = freshContext(this.canvas);
+		const top = this.scroller.scrollTop;
+		const end = Math.min(this.rows.length, Math.ceil((top + this.canvas.clientHeight) / ROW_PX));
+
+		context.font = `12px ${cssValue('--mono')}`;
+		context.textBaseline = 'middle';
+		const pen = { context, ink: cssValue('--text'), letterPx: context.measureText('m').width };
+
+		for (let depth = Math.max(0, Math.floor(top / ROW_PX)); depth < end; depth++)
+			for (const box of this.rows[depth])
+				this.paintBox(pen, box, depth, snap(depth * ROW_PX - top));
+	}
+
+	fillOf({ node, lo, hi }, depth) {
+		const { measure, matches, state } = this.view;
+
+		if (!node) {
+			const hidesMatch = matches && this.view.hasMatchFrom(lo, hi, depth);
+			return hidesMatch ? [matchColor(state.dark), 0.6] : [neutralColor(state.dark), 0.8];
+		}
+		if (matches && matches.frames[node.frame])
+			return [matchColor(state.dark), 1];
+		return [measure.color(node, state.dark), matches || depth < state.zoom.depth ? 0.4 : 1];
+	}
+
+	paintBox({ context, ink, letterPx }, box, depth, y) {
+		const x = snap(box.x);
+		const width = snap(box.x + box.width) - x;
+		if (width === 0)
+			return;
+
+		const [color, opacity] = this.fillOf(box, depth);
+		context.fillStyle = color;
+		context.globalAlpha = opacity;
+		context.fillRect(x, y, width >= 2 ? width - 1 : width, ROW_PX - 1);
+
+		const room = width - 2 * PADDING_PX;
+		const letters = Math.floor(room / letterPx);
+		if (!box.node || letters < 3)
+			return;
+
+		const name = this.view.nameOf(box.node);
+		const label = name.length > letters ? `${name.slice(0, letters - 1)}…` : name;
+		context.fillStyle = ink;
+		context.globalAlpha = opacity < 1 ? 0.7 : 1;
+		context.fillText(label, x + PADDING_PX, y + ROW_PX / 2, room);
+	}
+
+	boxAt(event) {
+		const row = this.rows[Math.floor((event.offsetY + this.scroller.scrollTop) / ROW_PX)] || [];
+		return row.find(box => box.node && box.x <= event.offsetX && event.offsetX < box.x + box.width);
+	}
+
+	outline(id, box) {
+		byId(id).hidden = !box;
+		if (box)
+			Object.assign(byId(id).style, {
+				left: `${snap(box.x)}px`,
+				top: `${box.node.depth * ROW_PX}px`,
+				width: `${snap(box.x + box.width) - snap(box.x) - 1}px`,
+				height: `${ROW_PX - 1}px`,
+			});
+	}
+
+	hover(box, event) {
+		if (box)
+			showTooltip(event, this.view.tooltipOf(box.node));
+		else if (this.hovered)
+			hideTooltip();
+		this.hovered = box ? box.node : null;
+		this.outline('hover', box);
+		this.canvas.classList.toggle('over-frame', Boolean(box));
+	}
+
+	// A node that is no longer drawn loses the cursor.
+	placeCursor(node) {
+		const box = node && (this.rows[node.depth] || []).find(candidate => candidate.node === node);
+		this.cursor = box ? node : null;
+		this.outline('cursor', box);
+		this.view.showCurrent(this.cursor || this.view.state.zoom);
+	}
+
+	// Down leads to the widest child. The first move starts from the zoomed frame.
+	moveCursor(across, down) {
+		const from = this.cursor || this.view.state.zoom;
+		const boxes = (this.rows[from.depth + down] || []).filter(box => box.node);
+		let to;
+
+		if (down < 0)
+			to = boxes.find(box => box.node === from.parent);
+		else if (down > 0)
+			to = boxes.filter(box => box.node.parent === from).sort((a, b) => b.width - a.width)[0];
+		else
+			to = boxes[boxes.findIndex(box => box.node === from) + across];
+
+		this.placeCursor(to ? to.node : from);
+		byId('cursor').scrollIntoView({ block: 'nearest' });
+	}
+
+	// Scrolls so that a node is near the top, unless it is in the upper part of the window already.
+	reveal(node) {
+		const offset = node.depth * ROW_PX - this.scroller.scrollTop;
+		if (offset < 0 || offset > this.scroller.clientHeight * 0.7)
+			this.scroller.scrollTop = (node.depth - 3) * ROW_PX;
+	}
+}

@@ -1,0 +1,59 @@
+#include "export/style.h"
+
+#include <math.h>
+#include <xxhash.h>
+
+const struct style_info style_table[N_STYLES] = {
+	[STYLE_PROGRAM] = { "Program", 222, 0, 26, "darkgrey" },
+	[STYLE_NATIVE] = { "Native", 30, 28, 94, "orange" },
+	[STYLE_INLINED] = { "Inlined", 56, 8, 72, "yellow" },
+	[STYLE_KERNEL] = { "Kernel", 203, 20, 80, "blue" },
+	[STYLE_JIT] = { "JIT", 118, 40, 50, "green" },
+	[STYLE_PYTHON] = { "Python", 168, 18, 56, "purple" },
+	[STYLE_UNNAMED] = { "No symbol", 32, 20, 22, "grey" },
+	[STYLE_MARKER] = { "Callers missing", 354, 0, 84, "red" },
+};
+
+enum style style_of(const struct profile_frame *frame)
+{
+	switch (frame->kind) {
+	case FRAME_NATIVE:
+		return frame->unnamed ? STYLE_UNNAMED : STYLE_NATIVE;
+	case FRAME_INLINED:
+		return STYLE_INLINED;
+	case FRAME_KERNEL:
+		return STYLE_KERNEL;
+	case FRAME_JIT:
+		return STYLE_JIT;
+	case FRAME_PYTHON:
+		return STYLE_PYTHON;
+	case FRAME_MARKER:
+		return STYLE_MARKER;
+	default:
+		return STYLE_UNNAMED;
+	}
+}
+
+uint8_t style_shade(const char *name)
+{
+	return XXH3_64bits(name, strlen(name)) & UINT8_MAX;
+}
+
+/* The conversion from HSL that CSS defines. `phase` picks the channel. */
+static uint32_t channel(double phase, double hue, double saturation, double lightness)
+{
+	double k = fmod(phase + hue / 30, 12);
+	double chroma = saturation * fmin(lightness, 1 - lightness);
+
+	return lround(255 * (lightness - chroma * fmax(-1, fmin(fmin(k - 3, 9 - k), 1))));
+}
+
+uint32_t style_rgb(enum style style, uint8_t shade)
+{
+	const struct style_info *info = &style_table[style];
+	double hue = info->hue + (shade / 255.0 - 0.5) * info->hue_spread;
+	double saturation = info->saturation / 100.0, lightness = 0.72;
+
+	return channel(0, hue, saturation, lightness) << 16 | channel(8, hue, saturation, lightness) << 8 |
+	       channel(4, hue, saturation, lightness);
+}
