@@ -5,8 +5,6 @@
 
 #include "base/io.h"
 
-#define ACCESS_REMEDY "Run as root or as a member of the group 'profd'."
-
 int store_open_directory(const char *path, struct error *error)
 {
 	int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);

@@ -14,6 +14,10 @@
 #define STORE_SUMMARIES "summaries"
 #define STORE_FILE_SIZE_MAX (256 * MIB)
 
+/* Who may read profiles, besides root. */
+#define ACCESS_GROUP "profd"
+#define ACCESS_REMEDY "Run as root or as a member of the group '" ACCESS_GROUP "'."
+
 struct store_file {
 	int64_t start_ns; /* Wall clock, since the epoch. */
 	int64_t end_ns;   /* A summary reaches from its first window's start to its last one's end, gaps included. */

@@ -1,1 +1,9 @@
-lib_sources += files('listing.c', 'name.c')
+lib_sources += files(
+  'listing.c',
+  'name.c',
+  'retention.c',
+  'store.c',
+  'summary-job.c',
+  'summary.c',
+  'writer.c',
+)

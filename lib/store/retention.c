@@ -1,0 +1,257 @@
+#include "store/retention.h"
+
+#include <inttypes.h>
+#include <sys/statvfs.h>
+
+/* In a small store, a summary gets a frame for so many of the store's bytes. A frame takes about one. */
+#define STORE_BYTES_PER_FRAME 16
+
+#define DELETIONS_PER_STEP 64
+
+static uint64_t summaries_size(const struct store *s)
+{
+	return store_extent_of(&s->listing.summaries).size;
+}
+
+static uint64_t total_size(const struct store *s)
+{
+	return store_extent_of(&s->listing.windows).size + summaries_size(s);
+}
+
+int retention_measure(const struct retention *r, struct store_space *ret)
+{
+	struct statvfs fs;
+
+	if (fstatvfs(r->store->fd, &fs) < 0)
+		return negative_errno();
+
+	/* ramfs, and tmpfs without a limit, have no size. */
+	uint64_t total = fs.f_blocks > 0 ? fs.f_blocks * fs.f_frsize : INT64_MAX;
+
+	*ret = (struct store_space){
+		.used = total_size(r->store),
+		.free = fs.f_blocks > 0 ? fs.f_bavail * fs.f_frsize : total,
+		.max_size = config_space_bytes(r->limits.max_size, total),
+		.keep_free = config_space_bytes(r->limits.keep_free, total),
+		.block_size = CLAMP(fs.f_frsize, 1, 4 * KIB),
+		.read_only = fs.f_flag & ST_RDONLY,
+	};
+	return 0;
+}
+
+/* Finds how large the store may be, and checks that a file of *size bytes could fit. Rounds *size up to blocks. */
+static int find_allowance(const struct retention *r, uint64_t *size, uint64_t *ret, struct error *error)
+{
+	struct store_space space;
+
+	int e = retention_measure(r, &space);
+	if (e < 0)
+		return error_set(error, e, "%m");
+
+	if (space.read_only)
+		return error_set(error, -EROFS, "%m. Remount it for writing.");
+
+	*size += -*size % space.block_size;
+	if (space.used + space.free < space.keep_free + *size)
+		return error_set(
+			error, -ENOSPC,
+			"%m (%" PRIu64 " MiB are free, and keep-free asks for %" PRIu64 "). Free some space%s.",
+			space.free / MIB, space.keep_free / MIB, space.keep_free > 0 ? ", or lower keep-free" : "");
+	if (space.max_size < *size)
+		return error_set(error, -EFBIG, "A window of %" PRIu64 " KiB is larger than max-size. Raise that.",
+				 *size / KIB);
+
+	*ret = MIN(space.max_size, space.used + space.free - space.keep_free);
+	return 0;
+}
+
+static bool has_expired(const struct store_file *file, uint64_t keep_ns, int64_t now)
+{
+	return now - file->end_ns > (int64_t)keep_ns;
+}
+
+static bool lacks_summary(const struct retention *r, const struct store_file *window, const struct store_file *summary)
+{
+	return window->sequence > r->given_up_sequence && !(summary && store_summary_covers(summary, window));
+}
+
+static void give_up_to(struct retention *r, uint64_t sequence)
+{
+	r->given_up_sequence = MAX(r->given_up_sequence, sequence);
+}
+
+static int remove_summary(struct retention *r, const struct store_file *summary)
+{
+	/* The job may be about to extend it. */
+	if (summary_job_is_running(&r->job) && store_file_hour(&r->job.inputs.items[0]) == store_file_hour(summary))
+		summary_job_free(&r->job);
+
+	give_up_to(r, summary->sequence);
+	return store_remove(r->store, *summary);
+}
+
+/* On a full disk, the summary's own windows make way for it. */
+static int store_summary(struct retention *r, const struct buffer *contents, uint64_t allowance)
+{
+	const store_files *windows = &r->store->listing.windows;
+
+	if (contents->size > allowance / 2)
+		return -EFBIG;
+
+	for (;;) {
+		int e = store_add(r->store, &r->job.file, contents);
+
+		if ((e != -ENOSPC && e != -EDQUOT) || windows->n == 0 ||
+		    !store_summary_covers(&r->job.file, windows->items) ||
+		    store_remove(r->store, windows->items[0]) < 0)
+			return e;
+	}
+}
+
+static int start_job(struct retention *r, const struct store_file *window, uint64_t allowance)
+{
+	int e = summary_job_start(&r->job, r->store, window,
+				  MIN(SUMMARY_FRAMES_DEFAULT, allowance / STORE_BYTES_PER_FRAME));
+	if (e < 0)
+		summary_job_free(&r->job);
+	return e;
+}
+
+static int continue_job(struct retention *r, uint64_t allowance)
+{
+	_cleanup_(buffer_free) struct buffer contents = {};
+
+	int e = summary_job_step(&r->job, r->store, r->warn, &contents);
+	if (e == 0)
+		return 0;
+	if (e > 0)
+		e = store_summary(r, &contents, allowance);
+	if (e == -EFBIG)
+		give_up_to(r, r->job.file.sequence);
+
+	summary_job_free(&r->job);
+	return e == -EFBIG ? 0 : e;
+}
+
+/* Takes one step towards deleting the window: a piece of its summary if it still needs that, or else the deletion. */
+static int evict_window(struct retention *r, struct store_file window, uint64_t allowance)
+{
+	if (!lacks_summary(r, &window, store_listing_summary_for(&r->store->listing, &window)))
+		return store_remove(r->store, window);
+
+	int e = summary_job_is_running(&r->job) ? continue_job(r, allowance) : start_job(r, &window, allowance);
+
+	if (e < 0)
+		give_up_to(r, window.sequence);
+	return 0;
+}
+
+/* Returns 1 after a step towards making `size` bytes fit, and 0 if they do. */
+static int shrink(struct retention *r, uint64_t size, uint64_t allowance)
+{
+	const struct store_listing *l = &r->store->listing;
+
+	if (summaries_size(r->store) > allowance / 2)
+		return remove_summary(r, &l->summaries.items[0]) ?: 1;
+	if (total_size(r->store) + size <= allowance)
+		return 0;
+
+	return (l->windows.n > 0 ? evict_window(r, l->windows.items[0], allowance)
+				 : remove_summary(r, &l->summaries.items[0]))
+		       ?: 1;
+}
+
+int retention_make_room(struct retention *r, uint64_t size, struct error *error)
+{
+	uint64_t allowance = 0;
+
+	int e = find_allowance(r, &size, &allowance, error);
+	if (e < 0)
+		return e;
+
+	do
+		e = shrink(r, size, allowance);
+	while (e > 0);
+
+	return e < 0 ? error_set(error, e, "%m") : 0;
+}
+
+/* The first window that lacks a summary and whose hour is over. */
+static const struct store_file *find_due_window(const struct retention *r, int64_t now)
+{
+	int64_t this_hour = store_file_hour(&(struct store_file){ .start_ns = now });
+	const struct store_file *summary = NULL;
+
+	VECTOR_FOREACH (window, &r->store->listing.windows) {
+		if (store_file_hour(window) == this_hour || has_expired(window, r->limits.keep_summaries_ns, now))
+			continue;
+
+		if (!summary || store_file_hour(summary) != store_file_hour(window))
+			summary = store_listing_summary_for(&r->store->listing, window);
+		if (lacks_summary(r, window, summary))
+			return window;
+	}
+	return NULL;
+}
+
+/* Returns 1 after a step towards deleting an expired file, and 0 if there is none. */
+static int expire(struct retention *r, int64_t now, uint64_t allowance)
+{
+	VECTOR_FOREACH (window, &r->store->listing.windows) {
+		if (!has_expired(window, r->limits.keep_windows_ns, now))
+			continue;
+
+		if (has_expired(window, r->limits.keep_summaries_ns, now))
+			return store_remove(r->store, *window) ?: 1;
+		return evict_window(r, *window, allowance) ?: 1;
+	}
+
+	VECTOR_FOREACH (summary, &r->store->listing.summaries)
+		if (has_expired(summary, r->limits.keep_summaries_ns, now))
+			return remove_summary(r, summary) ?: 1;
+	return 0;
+}
+
+static int delete_some(struct retention *r, int64_t now, uint64_t allowance, bool has_room)
+{
+	int e = 1;
+
+	for (int i = 0; i < DELETIONS_PER_STEP && e > 0 && !summary_job_is_running(&r->job); i++)
+		e = expire(r, now, allowance) ?: has_room ? shrink(r, 0, allowance) : 0;
+	return e;
+}
+
+int retention_step(struct retention *r, int64_t now, struct error *error)
+{
+	uint64_t size = 0, allowance = 0;
+	int e = find_allowance(r, &size, &allowance, NULL);
+	if (e == -EROFS)
+		return 0;
+
+	bool has_room = e == 0;
+
+	/* A summary takes less than the expired windows that it replaces, so those get one even without room. */
+	if (!has_room)
+		allowance = UINT64_MAX;
+
+	if (summary_job_is_running(&r->job)) {
+		e = continue_job(r, allowance) ?: 1;
+	} else {
+		const struct store_file *due = has_room ? find_due_window(r, now) : NULL;
+
+		e = due ? start_job(r, due, allowance) ?: 1 : delete_some(r, now, allowance, has_room);
+	}
+	if (e >= 0)
+		return e;
+
+	/* Limits hold even when summaries cannot be written. */
+	for (int more = 1; more > 0;)
+		more = expire(r, now, allowance);
+
+	return error_set(error, e, "Cannot summarise or prune the store %s: %m", r->store->path);
+}
+
+void retention_free(struct retention *r)
+{
+	summary_job_free(&r->job);
+}

@@ -1,0 +1,44 @@
+/* Keeps a store within its limits, and summarises each window before it goes. */
+#pragma once
+
+#include "config/config.h"
+#include "store/summary-job.h"
+
+struct retention_limits {
+	uint64_t keep_windows_ns;
+	uint64_t keep_summaries_ns;
+	struct config_space max_size;
+	struct config_space keep_free;
+};
+
+/* The owner sets the first three, and may change the limits between calls. */
+struct retention {
+	struct store *store;
+	struct retention_limits limits;
+	store_warning_handler warn;
+
+	struct summary_job job;
+	uint64_t given_up_sequence; /* Windows up to this one had a summary, or a try at one, that could not be kept. */
+};
+
+struct store_space {
+	uint64_t used; /* By our files. */
+	uint64_t free;
+	uint64_t max_size;
+	uint64_t keep_free;
+	uint64_t block_size;
+	bool read_only;
+};
+
+int retention_measure(const struct retention *r, struct store_space *ret);
+
+/*
+ * Deletes the oldest files until one of `size` bytes fits. If it would not fit even in an empty store, because others
+ * have filled the disk, this fails with -ENOSPC and deletes nothing: the history is what will tell who did it.
+ */
+int retention_make_room(struct retention *r, uint64_t size, struct error *error);
+
+/* Does a short piece of summarising, or when none is due, of deleting. Returns 1 if there may be more to do. */
+int retention_step(struct retention *r, int64_t now, struct error *error);
+
+void retention_free(struct retention *r);

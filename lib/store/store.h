@@ -1,0 +1,39 @@
+/* A store that is open for writing: locked, with its listing kept in memory. It belongs to one thread at a time. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "store/listing.h"
+
+struct store {
+	char *path;  /* Absolute. */
+	gid_t group; /* May read the files. (gid_t)-1 for none. */
+	int fd;
+	struct store_directory {
+		int fd;
+		struct timespec changed; /* As we left it. */
+	} directories[2];                /* Of windows, then of summaries. */
+	struct store_listing listing;    /* With sizes. */
+};
+
+/*
+ * Creates the store if need be, locks it, and removes what a crash left. Refuses a directory that an untrusted user
+ * controls, and one that cannot be written, unless that is only for lack of space.
+ */
+int store_open(const char *path, gid_t group, struct store **ret, struct error *error);
+void store_free(struct store *s);
+DEFINE_CLEANUP(struct store *, store_free)
+
+/* Catches up with files and directories that somebody else has added or removed. Cheap when there are none. */
+int store_refresh(struct store *s, struct error *error);
+
+/* The file is whole and synced when this succeeds, and absent otherwise. A summary replaces its hour's earlier one. */
+int store_add(struct store *s, const struct store_file *file, const struct buffer *contents);
+
+int store_remove(struct store *s, struct store_file file);
+
+/* The highest sequence number of any file, or 0. */
+uint64_t store_last_sequence(const struct store *s);
+
+/* Creates the missing directories above `path`. A failure shows when the path is used. */
+void make_parent_directories(const char *path);

@@ -1,0 +1,106 @@
+#include "store/summary-job.h"
+
+#include "profile/pprof.h"
+
+static int add_windows(struct summary_job *job, const struct store *s, int64_t hour, uint64_t after_sequence)
+{
+	VECTOR_FOREACH (window, &s->listing.windows)
+		if (store_file_hour(window) == hour && window->sequence > after_sequence &&
+		    vector_push(&job->inputs, *window) < 0)
+			return -ENOMEM;
+	return 0;
+}
+
+int summary_job_start(struct summary_job *job, const struct store *s, const struct store_file *window,
+		      size_t max_frames)
+{
+	const struct store_file *earlier = store_listing_summary_for(&s->listing, window);
+
+	*job = (struct summary_job){ .summary = { .max_frames = max_frames, .max_samples = SUMMARY_SAMPLES_DEFAULT } };
+	if (earlier && vector_push(&job->inputs, *earlier) < 0)
+		return -ENOMEM;
+
+	return add_windows(job, s, store_file_hour(window), earlier ? earlier->sequence : 0);
+}
+
+static void cover(struct store_file *summary, const struct store_file *input)
+{
+	summary->start_ns = summary->n_windows > 0 ? MIN(summary->start_ns, input->start_ns) : input->start_ns;
+	summary->end_ns = MAX(summary->end_ns, input->end_ns);
+	summary->sequence = MAX(summary->sequence, input->sequence);
+	summary->n_windows += MAX(input->n_windows, 1);
+}
+
+static int read_profile(const struct store *s, const struct store_file *file, struct profile **ret, struct error *error)
+{
+	_cleanup_(buffer_free) struct buffer bytes = {};
+
+	int r = store_file_read(s->fd, file, &bytes);
+	if (r < 0)
+		return error_set(error, r, "%m");
+	if (bytes.size == 0)
+		return error_set(error, -EBADMSG, "it is empty");
+
+	return pprof_decode(bytes.data, bytes.size, ret, error);
+}
+
+/* A window that is skipped still counts as covered, or it would be tried for ever. It shows as a gap. */
+static int skip_input(struct summary_job *job, const struct store *s, const struct store_file *input)
+{
+	struct store_path path = store_file_path(input);
+	struct error note;
+
+	if (store_file_is_summary(input)) {
+		job->inputs.n = job->n_read = 0;
+		return add_windows(job, s, store_file_hour(input), 0);
+	}
+
+	cover(&job->file, input);
+	error_format(&note, 0, "%s was unreadable, and is not in its hour's summary.", path.text);
+	return summary_add_note(&job->summary, note.message);
+}
+
+static int read_input(struct summary_job *job, const struct store *s, store_warning_handler warn)
+{
+	_cleanup_(profile_freep) struct profile *profile = NULL;
+	struct store_file input = job->inputs.items[job->n_read++];
+	struct error error;
+
+	int r = read_profile(s, &input, &profile, &error);
+	if (r == -ENOMEM || r == -EMFILE || r == -ENFILE)
+		return r;
+	if (r < 0) {
+		struct store_path path = store_file_path(&input);
+
+		error_format(&error, 0, "Skipping %s/%s: %s", s->path, path.text, error.message);
+		warn(error.message);
+		return skip_input(job, s, &input);
+	}
+
+	cover(&job->file, &input);
+	return summary_add(&job->summary, profile);
+}
+
+int summary_job_step(struct summary_job *job, const struct store *s, store_warning_handler warn, struct buffer *into)
+{
+	if (job->n_read < job->inputs.n)
+		return read_input(job, s, warn);
+
+	int r = summary_finish(&job->summary);
+	if (r < 0)
+		return r;
+
+	struct profile_info *info = profile_info(job->summary.profile);
+
+	/* No input was readable. */
+	if (info->start_ns == 0)
+		info->start_ns = job->file.start_ns;
+
+	return pprof_encode(job->summary.profile, into) ?: 1;
+}
+
+void summary_job_free(struct summary_job *job)
+{
+	summary_free(&job->summary);
+	vector_free(&job->inputs);
+}

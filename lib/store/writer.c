@@ -1,0 +1,391 @@
+#include "store/writer.h"
+
+#include <malloc.h>
+#include <pthread.h>
+#include <sys/eventfd.h>
+
+#include "base/list.h"
+#include "base/log.h"
+#include "profile/pprof.h"
+
+#define RETRY_NS (5 * NSEC_PER_SEC)
+#define UPKEEP_NS (10 * NSEC_PER_MINUTE) /* Besides after each window. */
+#define WARNING_INTERVAL_NS NSEC_PER_HOUR
+
+struct queued_window {
+	struct list node;
+	struct store_file file;
+	uint64_t n_samples;
+	size_t bytes;
+
+	/* The thread reads these without the lock. It swaps the first for the second under the lock. */
+	struct profile *profile;
+	struct buffer pprof;
+};
+
+struct writer {
+	pthread_t thread;
+	bool started;
+	int event_fd;
+	size_t queue_bytes_max;
+	uint64_t next_sequence; /* The owner's alone. */
+
+	/* The thread's alone. */
+	struct retention retention;
+	struct rate_limit upkeep_warnings;
+
+	pthread_mutex_t lock; /* Guards the rest. Never held during I/O. */
+	pthread_cond_t wake;
+	struct list queue;
+	const struct queued_window *in_hand; /* Must not be dropped. */
+	struct retention_limits limits;
+	struct writer_status status;
+	uint64_t write_at_ns;
+	uint64_t upkeep_at_ns;
+	bool quit;
+};
+
+static void dequeue(struct writer *w, struct queued_window *window)
+{
+	w->status.queued_windows--;
+	w->status.queued_samples -= window->n_samples;
+	w->status.queued_bytes -= window->bytes;
+	list_remove(&window->node);
+	if (window->profile)
+		profile_free(window->profile);
+	buffer_free(&window->pprof);
+	free(window);
+}
+
+static void count_dropped(struct writer *w, const struct store_file *file, uint64_t n_samples)
+{
+	w->status.dropped_samples += n_samples;
+	w->status.dropped_sequence = MAX(w->status.dropped_sequence, file->sequence);
+	eventfd_write(w->event_fd, 1);
+}
+
+static void drop(struct writer *w, struct queued_window *window)
+{
+	count_dropped(w, &window->file, window->n_samples);
+	dequeue(w, window);
+}
+
+/* Lets go of the lock for something slow. */
+static void begin_step(struct writer *w, const struct queued_window *window)
+{
+	w->retention.limits = w->limits;
+	w->in_hand = window;
+	w->status.busy_since_ns = now_ns(CLOCK_MONOTONIC);
+	pthread_mutex_unlock(&w->lock);
+}
+
+static void end_step(struct writer *w)
+{
+	const struct store_listing *l = &w->retention.store->listing;
+	struct store_extent windows = store_extent_of(&l->windows), summaries = store_extent_of(&l->summaries);
+	struct store_space space = {};
+
+	retention_measure(&w->retention, &space);
+
+	pthread_mutex_lock(&w->lock);
+	w->in_hand = NULL;
+	w->status.busy_since_ns = 0;
+	w->status.windows = windows;
+	w->status.summaries = summaries;
+	w->status.space = space;
+}
+
+static void encode_step(struct writer *w, struct queued_window *window)
+{
+	_cleanup_(buffer_free) struct buffer roomy = {};
+	struct buffer exact = {};
+
+	begin_step(w, window);
+	int r = pprof_encode(window->profile, &roomy);
+	buffer_append(&exact, roomy.data, roomy.size);
+	end_step(w);
+
+	window->pprof = exact;
+	if (r < 0 || exact.failed) {
+		drop(w, window);
+		return;
+	}
+
+	profile_free(TAKE_PTR(window->profile));
+	w->status.queued_bytes -= window->bytes;
+	window->bytes = sizeof(*window) + exact.capacity;
+	w->status.queued_bytes += window->bytes;
+}
+
+static int write_window(struct writer *w, const struct queued_window *window, struct error *error)
+{
+	struct store *store = w->retention.store;
+
+	int r = store_refresh(store, error);
+	if (r < 0)
+		return r;
+
+	r = retention_make_room(&w->retention, window->pprof.size, error);
+	if (r < 0)
+		return error_set(error, r, "Cannot write to the store %s: %s", store->path, error->message);
+
+	r = store_add(store, &window->file, &window->pprof);
+	if (r < 0)
+		return error_set(error, r, "Cannot write to the store %s: %m. Check its file system.", store->path);
+	return 0;
+}
+
+static void write_step(struct writer *w, struct queued_window *window)
+{
+	uint64_t last_sequence = CONTAINER_OF(w->queue.prev, struct queued_window, node)->file.sequence;
+	struct error error;
+
+	/* A window that arrives during the step resets this, and so gets a try of its own. */
+	w->write_at_ns = now_ns(CLOCK_MONOTONIC) + RETRY_NS;
+
+	begin_step(w, window);
+	int r = write_window(w, window, &error);
+	end_step(w);
+
+	w->status.failing = r < 0;
+	if (r < 0) {
+		w->status.error = error;
+		w->status.failures++;
+	}
+
+	if (r == 0) {
+		w->status.stored_windows++;
+		w->status.stored_samples += window->n_samples;
+		w->status.stored_sequence = window->file.sequence;
+		w->write_at_ns = w->upkeep_at_ns = 0;
+		dequeue(w, window);
+	} else if (r == -EFBIG) {
+		/* It would never fit, and would hold up the smaller ones behind it. */
+		w->write_at_ns = 0;
+		drop(w, window);
+	} else {
+		w->status.failed_sequence = last_sequence;
+	}
+	eventfd_write(w->event_fd, 1);
+}
+
+static void upkeep_step(struct writer *w)
+{
+	struct error error;
+
+	w->upkeep_at_ns = now_ns(CLOCK_MONOTONIC) + UPKEEP_NS;
+
+	begin_step(w, NULL);
+	int r = store_refresh(w->retention.store, &error)
+			?: retention_step(&w->retention, now_ns(CLOCK_REALTIME), &error);
+	if (r < 0 && rate_limit_pass(&w->upkeep_warnings, WARNING_INTERVAL_NS))
+		w->retention.warn(error.message);
+
+	/* Windows and summaries are large and short-lived, and glibc would keep their pages. */
+	if (r <= 0)
+		malloc_trim(0);
+	end_step(w);
+
+	if (r > 0)
+		w->upkeep_at_ns = 0;
+}
+
+static struct queued_window *first_unencoded(struct writer *w)
+{
+	struct queued_window *first = NULL;
+
+	for (struct list *node = w->queue.prev; node != &w->queue; node = node->prev) {
+		struct queued_window *window = CONTAINER_OF(node, struct queued_window, node);
+
+		if (!window->profile)
+			break;
+		first = window;
+	}
+	return first;
+}
+
+static void sleep_until(struct writer *w, uint64_t deadline_ns)
+{
+	struct timespec deadline = { deadline_ns / NSEC_PER_SEC, deadline_ns % NSEC_PER_SEC };
+
+	pthread_cond_clockwait(&w->wake, &w->lock, CLOCK_MONOTONIC, &deadline);
+}
+
+static void *run(void *userdata)
+{
+	struct writer *w = userdata;
+
+	pthread_mutex_lock(&w->lock);
+	while (!w->quit) {
+		struct queued_window *oldest = LIST_FIRST(&w->queue, struct queued_window, node);
+		struct queued_window *unencoded = first_unencoded(w);
+		uint64_t now = now_ns(CLOCK_MONOTONIC);
+
+		if (unencoded)
+			encode_step(w, unencoded);
+		else if (oldest && now >= w->write_at_ns)
+			write_step(w, oldest);
+		else if (now >= w->upkeep_at_ns)
+			upkeep_step(w);
+		else
+			sleep_until(w, oldest ? MIN(w->write_at_ns, w->upkeep_at_ns) : w->upkeep_at_ns);
+	}
+	pthread_mutex_unlock(&w->lock);
+	return NULL;
+}
+
+int writer_new(struct store *store, const struct writer_settings *settings, struct writer **ret)
+{
+	_cleanup_(writer_freep) struct writer *w = malloc(sizeof(*w));
+	if (!w) {
+		store_free(store);
+		return -ENOMEM;
+	}
+
+	*w = (struct writer){
+		.event_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+		.queue_bytes_max = settings->queue_bytes_max,
+		.next_sequence = store_last_sequence(store) + 1,
+		.retention = { .store = store, .limits = settings->limits, .warn = settings->warn },
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.wake = PTHREAD_COND_INITIALIZER,
+		.limits = settings->limits,
+	};
+	list_init(&w->queue);
+	if (w->event_fd < 0)
+		return negative_errno();
+
+	/* So that the status is right from the start. */
+	end_step(w);
+	pthread_mutex_unlock(&w->lock);
+
+	int r = pthread_create(&w->thread, NULL, run, w);
+	if (r != 0)
+		return -r;
+
+	w->started = true;
+	pthread_setname_np(w->thread, "profd-writer");
+	*ret = TAKE_PTR(w);
+	return 0;
+}
+
+void writer_free(struct writer *w)
+{
+	if (!w)
+		return;
+
+	if (w->started) {
+		pthread_mutex_lock(&w->lock);
+		w->quit = true;
+		pthread_cond_signal(&w->wake);
+		pthread_mutex_unlock(&w->lock);
+		pthread_join(w->thread, NULL);
+	}
+
+	LIST_FOREACH (struct queued_window, window, &w->queue, node)
+		dequeue(w, window);
+	retention_free(&w->retention);
+	store_free(w->retention.store);
+	closep(&w->event_fd);
+	free(w);
+}
+
+int writer_fd(const struct writer *w)
+{
+	return w->event_fd;
+}
+
+void writer_set_limits(struct writer *w, const struct retention_limits *limits)
+{
+	pthread_mutex_lock(&w->lock);
+	w->limits = *limits;
+	w->write_at_ns = w->upkeep_at_ns = 0;
+	pthread_cond_signal(&w->wake);
+	pthread_mutex_unlock(&w->lock);
+}
+
+struct store_file writer_name_window(const struct writer *w, const struct profile *window)
+{
+	const struct profile_info *info = profile_info(window);
+
+	return (struct store_file){ info->start_ns, info->start_ns + info->duration_ns, w->next_sequence };
+}
+
+static uint64_t count_samples(const struct profile *p)
+{
+	size_t n;
+	const struct profile_sample *samples = profile_samples(p, &n);
+	uint64_t count = 0;
+
+	for (size_t i = 0; i < n; i++)
+		count += samples[i].count;
+	return count;
+}
+
+static void enqueue(struct writer *w, struct queued_window *window)
+{
+	/* The newest always gets in, so that one window may be larger than the limit. */
+	LIST_FOREACH (struct queued_window, old, &w->queue, node) {
+		if (w->status.queued_bytes <= w->queue_bytes_max)
+			break;
+		if (old != w->in_hand)
+			drop(w, old);
+	}
+
+	list_append(&w->queue, &window->node);
+	w->status.queued_windows++;
+	w->status.queued_samples += window->n_samples;
+	w->status.queued_bytes += window->bytes;
+	w->write_at_ns = 0;
+	pthread_cond_signal(&w->wake);
+}
+
+struct store_file writer_submit(struct writer *w, struct profile *profile)
+{
+	struct store_file file = writer_name_window(w, profile);
+	struct queued_window *window = malloc(sizeof(*window));
+	uint64_t n_samples = count_samples(profile);
+
+	w->next_sequence++;
+	pthread_mutex_lock(&w->lock);
+	if (window) {
+		*window = (struct queued_window){
+			.file = file, .n_samples = n_samples, .bytes = profile_bytes(profile), .profile = profile
+		};
+		enqueue(w, window);
+	} else {
+		count_dropped(w, &file, n_samples);
+		profile_free(profile);
+	}
+	pthread_mutex_unlock(&w->lock);
+	return file;
+}
+
+int writer_read_queue(struct writer *w, int64_t since_ns,
+		      int (*visit)(const struct store_file *file, const struct buffer *pprof, void *userdata),
+		      void *userdata)
+{
+	int r = 0;
+
+	pthread_mutex_lock(&w->lock);
+	LIST_FOREACH (struct queued_window, window, &w->queue, node) {
+		_cleanup_(buffer_free) struct buffer plain = {};
+
+		if (r < 0 || window->file.end_ns < since_ns)
+			continue;
+
+		if (window->profile)
+			r = pprof_encode_plain(window->profile, &plain);
+		if (r == 0)
+			r = visit(&window->file, window->profile ? &plain : &window->pprof, userdata);
+	}
+	pthread_mutex_unlock(&w->lock);
+	return r;
+}
+
+void writer_status(struct writer *w, struct writer_status *ret)
+{
+	pthread_mutex_lock(&w->lock);
+	*ret = w->status;
+	pthread_mutex_unlock(&w->lock);
+}

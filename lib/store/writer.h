@@ -1,0 +1,68 @@
+/*
+ * The thread that owns the store. It encodes and writes closed windows in order, and summarises and prunes between
+ * them. No function here waits for the disk.
+ *
+ * Windows that cannot be written are kept and tried again. Past WRITER_QUEUE_BYTES_MAX, the oldest are dropped.
+ */
+#pragma once
+
+#include "store/retention.h"
+
+#define WRITER_QUEUE_BYTES_MAX (16 * MIB)
+
+struct writer;
+
+struct writer_settings {
+	struct retention_limits limits;
+	size_t queue_bytes_max;
+	store_warning_handler warn; /* Called on the writer's thread. */
+};
+
+/* Takes over the store, even if it fails. */
+int writer_new(struct store *store, const struct writer_settings *settings, struct writer **ret);
+
+/* Drops what is queued. Waits for the step that the thread is in, so not for a writer that is stuck. */
+void writer_free(struct writer *w);
+DEFINE_CLEANUP(struct writer *, writer_free)
+
+/* An eventfd that becomes readable when the fate of a window is known. */
+int writer_fd(const struct writer *w);
+
+void writer_set_limits(struct writer *w, const struct retention_limits *limits);
+
+/* The name that the next window will get. */
+struct store_file writer_name_window(const struct writer *w, const struct profile *window);
+
+/* Takes over the window, and returns its name. */
+struct store_file writer_submit(struct writer *w, struct profile *window);
+
+/* Calls `visit` with the pprof of each queued window that ends at or after `since_ns`, until that fails. */
+int writer_read_queue(struct writer *w, int64_t since_ns,
+		      int (*visit)(const struct store_file *file, const struct buffer *pprof, void *userdata),
+		      void *userdata);
+
+struct writer_status {
+	/* Since the start: every sample that was submitted is in one of these. */
+	uint64_t stored_samples;
+	uint64_t queued_samples;
+	uint64_t dropped_samples;
+
+	uint64_t stored_windows;
+	uint64_t queued_windows;
+	uint64_t queued_bytes;
+	uint64_t failures;
+
+	uint64_t stored_sequence;  /* Of the last window that was written. */
+	uint64_t dropped_sequence; /* Of the last that was dropped. */
+	uint64_t failed_sequence;  /* Of the last that was queued behind a write that failed. */
+
+	bool failing; /* The last write failed, with `error`. */
+	struct error error;
+	uint64_t busy_since_ns; /* CLOCK_MONOTONIC at the start of the step that the thread is in, or 0. */
+
+	struct store_extent windows;
+	struct store_extent summaries;
+	struct store_space space;
+};
+
+void writer_status(struct writer *w, struct writer_status *ret);

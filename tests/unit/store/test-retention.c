@@ -1,0 +1,204 @@
+#include "store/retention.h"
+
+#include <fcntl.h>
+
+#include "base/text.h"
+#include "tests/unit/store/windows.h"
+
+/* Minutes from 2026-03-01 03:00 UTC. */
+#define AT(minute) (int64_t)(1772334000 * NSEC_PER_SEC + (minute)*NSEC_PER_MINUTE)
+#define N_SAMPLES 100
+
+static struct error last_warning;
+
+static void remember_warning(const char *message)
+{
+	string_copy(last_warning.message, sizeof(last_warning.message), message);
+}
+
+static struct retention open_store(const char *path)
+{
+	struct retention r = { .limits = { 7 * NSEC_PER_DAY, 90 * NSEC_PER_DAY, { GIB } }, .warn = remember_warning };
+
+	last_warning = (struct error){};
+	assert_ok(store_open(path, (gid_t)-1, &r.store, NULL));
+	return r;
+}
+
+static void close_store(struct retention *r)
+{
+	retention_free(r);
+	store_free(r->store);
+}
+
+static void add_windows(struct retention *r, int from_minute, int to_minute)
+{
+	for (int minute = from_minute; minute < to_minute; minute++) {
+		_cleanup_(profile_freep) struct profile *p =
+			make_window((struct window_shape){ AT(minute), N_SAMPLES, 4, 5, minute });
+		_cleanup_(buffer_free) struct buffer bytes = {};
+		struct store_file file = { AT(minute), AT(minute + 1), store_last_sequence(r->store) + 1 };
+
+		assert_ok(pprof_encode(p, &bytes));
+		assert_ok(retention_make_room(r, bytes.size, NULL));
+		assert_ok(store_add(r->store, &file, &bytes));
+	}
+}
+
+static void keep_up(struct retention *r, int minute)
+{
+	int more;
+
+	for (int i = 0; (more = retention_step(r, AT(minute), NULL)) > 0; i++)
+		assert_true(i < 10000);
+	assert_ok(more);
+}
+
+static void assert_holds(const struct retention *r, size_t n_windows, size_t n_summaries, unsigned n_minutes)
+{
+	assert_int_equal(r->store->listing.windows.n, n_windows);
+	assert_int_equal(r->store->listing.summaries.n, n_summaries);
+	assert_int_equal(count_stored(r->store->fd, STORE_PREFER_WINDOWS), n_minutes * N_SAMPLES);
+	assert_int_equal(count_stored(r->store->fd, STORE_PREFER_SUMMARIES), n_minutes * N_SAMPLES);
+}
+
+static void damage(const struct retention *r, const struct store_file *file)
+{
+	_cleanup_close_ int fd = openat(r->store->fd, store_file_path(file).text, O_WRONLY | O_CLOEXEC);
+
+	assert_ok(ftruncate(fd, 20));
+}
+
+static void test_only_finished_hours_are_summarised_and_gaps_are_kept(void **state)
+{
+	_cleanup_(close_store) struct retention r = open_store(*state);
+
+	add_windows(&r, 0, 3);
+	add_windows(&r, 58, 62);
+	keep_up(&r, 62);
+	assert_holds(&r, 7, 1, 7);
+
+	_cleanup_(profile_freep) struct profile *summary = read_stored(r.store->fd, r.store->listing.summaries.items);
+
+	assert_true(profile_info(summary)->summary);
+	assert_int_equal(profile_recorded_ns(summary), 5 * NSEC_PER_MINUTE);
+}
+
+static void test_windows_and_then_summaries_expire(void **state)
+{
+	_cleanup_(close_store) struct retention r = open_store(*state);
+
+	r.limits.keep_windows_ns = 3 * NSEC_PER_MINUTE;
+	r.limits.keep_summaries_ns = NSEC_PER_HOUR;
+	add_windows(&r, 0, 10);
+	keep_up(&r, 10);
+	assert_holds(&r, 4, 1, 10);
+
+	add_windows(&r, 10, 20);
+	keep_up(&r, 80);
+	assert_holds(&r, 0, 1, 20);
+
+	keep_up(&r, 81);
+	assert_holds(&r, 0, 0, 0);
+}
+
+static void test_a_small_store_loses_detail_but_no_samples(void **state)
+{
+	_cleanup_(close_store) struct retention r = open_store(*state);
+	struct store_space space;
+
+	r.limits.max_size.bytes = 200 * KIB;
+	for (int minute = 0; minute < 100; minute++) {
+		add_windows(&r, minute, minute + 1);
+		assert_ok(retention_measure(&r, &space));
+		assert_true(space.used <= 200 * KIB);
+	}
+
+	assert_in_range(r.store->listing.windows.n, 10, 50);
+	assert_int_equal(count_stored(r.store->fd, STORE_PREFER_WINDOWS), 100 * N_SAMPLES);
+}
+
+static void test_summaries_take_at_most_half_and_are_not_rebuilt_for_ever(void **state)
+{
+	_cleanup_(close_store) struct retention r = open_store(*state);
+
+	r.limits.max_size.bytes = 64 * KIB;
+	for (int hour = 0; hour < 30; hour++) {
+		add_windows(&r, 60 * hour, 60 * hour + 1);
+		keep_up(&r, 60 * hour + 60);
+	}
+
+	struct store_extent summaries = store_extent_of(&r.store->listing.summaries);
+
+	assert_in_range(summaries.size, 16 * KIB, 32 * KIB);
+	assert_int_equal(summaries.end_ns, AT(60 * 29 + 1));
+}
+
+static void test_a_step_back_of_the_clock_extends_the_summary(void **state)
+{
+	_cleanup_(close_store) struct retention r = open_store(*state);
+
+	add_windows(&r, 55, 62);
+	keep_up(&r, 62);
+	add_windows(&r, 50, 57);
+	assert_holds(&r, 14, 1, 14);
+
+	keep_up(&r, 130);
+	assert_holds(&r, 14, 2, 14);
+	assert_int_equal(r.store->listing.summaries.items[1].n_windows, 12);
+}
+
+static void test_a_corrupt_window_is_skipped_by_name(void **state)
+{
+	_cleanup_(close_store) struct retention r = open_store(*state);
+
+	add_windows(&r, 0, 3);
+	damage(&r, &r.store->listing.windows.items[1]);
+	keep_up(&r, 60);
+
+	assert_non_null(strstr(last_warning.message, store_file_path(&r.store->listing.windows.items[1]).text));
+	assert_int_equal(count_stored(r.store->fd, STORE_PREFER_SUMMARIES), 2 * N_SAMPLES);
+}
+
+static void test_a_corrupt_or_deleted_summary_is_rebuilt(void **state)
+{
+	_cleanup_(close_store) struct retention r = open_store(*state);
+
+	add_windows(&r, 0, 3);
+	keep_up(&r, 60);
+	damage(&r, r.store->listing.summaries.items);
+	add_windows(&r, 3, 4);
+	keep_up(&r, 60);
+	assert_holds(&r, 4, 1, 4);
+
+	assert_ok(store_remove(r.store, r.store->listing.summaries.items[0]));
+	keep_up(&r, 60);
+	assert_holds(&r, 4, 1, 4);
+}
+
+static void test_history_stays_when_deleting_it_would_not_make_room(void **state)
+{
+	_cleanup_(close_store) struct retention r = open_store(*state);
+
+	add_windows(&r, 0, 3);
+	r.limits.keep_free.ppm = PPM;
+	assert_int_equal(retention_make_room(&r, KIB, NULL), -ENOSPC);
+	keep_up(&r, 4);
+	assert_holds(&r, 3, 0, 3);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		test_in_directory(test_only_finished_hours_are_summarised_and_gaps_are_kept),
+		test_in_directory(test_windows_and_then_summaries_expire),
+		test_in_directory(test_a_small_store_loses_detail_but_no_samples),
+		test_in_directory(test_summaries_take_at_most_half_and_are_not_rebuilt_for_ever),
+		test_in_directory(test_a_step_back_of_the_clock_extends_the_summary),
+		test_in_directory(test_a_corrupt_window_is_skipped_by_name),
+		test_in_directory(test_a_corrupt_or_deleted_summary_is_rebuilt),
+		test_in_directory(test_history_stays_when_deleting_it_would_not_make_room),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,115 @@
+#include "store/writer.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#include "tests/unit/store/windows.h"
+
+#define N_SAMPLES 200
+
+static const struct retention_limits roomy = { NSEC_PER_DAY, NSEC_PER_DAY, { GIB } };
+static const struct retention_limits no_room = { NSEC_PER_DAY, NSEC_PER_DAY, { GIB }, { .ppm = PPM } };
+
+static void ignore_warning(const char *message)
+{
+}
+
+static struct writer *start_writer(const char *path, struct retention_limits limits, size_t queue_bytes_max)
+{
+	struct store *store = NULL;
+	struct writer *w = NULL;
+
+	assert_ok(store_open(path, (gid_t)-1, &store, NULL));
+	assert_ok(writer_new(store, &(struct writer_settings){ limits, queue_bytes_max, ignore_warning }, &w));
+	return w;
+}
+
+static uint64_t submit(struct writer *w, unsigned n_samples)
+{
+	return writer_submit(w, make_window((struct window_shape){ now_ns(CLOCK_REALTIME), n_samples, 10, 5 }))
+		.sequence;
+}
+
+/* Waits until the window is stored or, with `may_fail`, has had its try. */
+static struct writer_status wait_for(struct writer *w, uint64_t sequence, bool may_fail)
+{
+	for (struct writer_status status;;) {
+		eventfd_t count;
+
+		writer_status(w, &status);
+		if (status.stored_sequence >= sequence || (may_fail && status.failed_sequence >= sequence))
+			return status;
+
+		assert_int_equal(poll(&(struct pollfd){ writer_fd(w), POLLIN }, 1, 60000), 1);
+		eventfd_read(writer_fd(w), &count);
+	}
+}
+
+static int count_queued(const struct store_file *file, const struct buffer *pprof, void *count)
+{
+	_cleanup_(profile_freep) struct profile *p = NULL;
+
+	assert_ok(pprof_decode(pprof->data, pprof->size, &p, NULL));
+	*(uint64_t *)count += profile_cpu_ns(p) / SAMPLE_NS;
+	return 0;
+}
+
+static void test_numbering_goes_on_after_a_restart(void **state)
+{
+	for (uint64_t sequence = 1; sequence <= 3; sequence++) {
+		_cleanup_(writer_freep) struct writer *w = start_writer(*state, roomy, MIB);
+
+		assert_int_equal(submit(w, N_SAMPLES), sequence);
+		assert_int_equal(wait_for(w, sequence, false).windows.n_files, sequence);
+	}
+}
+
+static void test_a_full_queue_drops_the_oldest_and_the_rest_are_stored_later(void **state)
+{
+	_cleanup_(writer_freep) struct writer *w = start_writer(*state, no_room, 100 * KIB);
+	_cleanup_close_ int fd = store_open_directory(*state, NULL);
+	struct writer_status status;
+	uint64_t readable = 0;
+
+	for (int i = 0; i < 50; i++) {
+		status = wait_for(w, submit(w, N_SAMPLES), true);
+		assert_true(status.failing);
+		assert_true(status.queued_bytes < 150 * KIB);
+	}
+
+	assert_true(status.dropped_samples > 0 && status.queued_windows > 1);
+	assert_int_equal(status.dropped_samples + status.queued_samples, 50 * N_SAMPLES);
+	assert_int_equal(status.dropped_sequence, 50 - status.queued_windows);
+	assert_ok(writer_read_queue(w, 0, count_queued, &readable));
+	assert_int_equal(readable, status.queued_samples);
+
+	writer_set_limits(w, &roomy);
+	status = wait_for(w, 50, false);
+	assert_false(status.failing);
+	assert_int_equal(status.stored_samples, readable);
+	assert_int_equal(count_stored(fd, STORE_PREFER_WINDOWS), readable);
+}
+
+static void test_a_window_larger_than_the_store_does_not_hold_up_the_next(void **state)
+{
+	_cleanup_(writer_freep) struct writer *w =
+		start_writer(*state, (struct retention_limits){ NSEC_PER_DAY, NSEC_PER_DAY, { 16 * KIB } }, GIB);
+
+	submit(w, 10000);
+
+	struct writer_status status = wait_for(w, submit(w, 10), false);
+
+	assert_int_equal(status.dropped_samples, 10000);
+	assert_int_equal(status.stored_samples, 10);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		test_in_directory(test_numbering_goes_on_after_a_restart),
+		test_in_directory(test_a_full_queue_drops_the_oldest_and_the_rest_are_stored_later),
+		test_in_directory(test_a_window_larger_than_the_store_does_not_hold_up_the_next),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
