@@ -30,8 +30,7 @@ static int connect_to(const char *path, struct error *error)
 
 	int r = negative_errno();
 
-	return error_set(error, r, "Cannot connect to %s: %m.%s", path,
-			 r == -EACCES ? " Run as root or as a member of the group 'profd'." : "");
+	return error_set(error, r, "Cannot connect to %s: %m.%s", path, r == -EACCES ? " " ACCESS_REMEDY : "");
 }
 
 static int send_message(int fd, const json_t *message)
@@ -84,6 +83,8 @@ static int take_reply(json_t *reply, const char *method, json_t **ret, struct er
 	json_t *parameters = json_object_get(reply, "parameters");
 	const char *message = json_string_value(json_object_get(parameters, "message"));
 
+	if (name && streq(name, "org.varlink.service.PermissionDenied"))
+		return error_set(error, -EACCES, "profd refused the call: %m. " ACCESS_REMEDY);
 	if (name && message)
 		return error_set(error, -EREMOTEIO, "%s", message);
 	if (name || !json_is_object(parameters))

@@ -1,1 +1,1 @@
-lib_sources += files('client.c', 'varlink.c')
+lib_sources += files('client.c', 'dispatch.c', 'server.c', 'status.c', 'varlink.c')

@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 
 #include "base/text.h"
+#include "profile/utf8.h"
 
 int varlink_address(const char *path, struct sockaddr_un *ret, struct error *error)
 {
@@ -69,18 +70,9 @@ int varlink_parse_call(const void *data, size_t size, struct varlink_call *ret)
 
 json_t *varlink_text(const char *text)
 {
-	json_t *string = json_string(text);
-	if (string)
-		return string;
+	_cleanup_(buffer_free) struct buffer scratch = {};
 
-	_cleanup_free_ char *ascii = strdup(text);
-	if (!ascii)
-		return NULL;
-
-	for (char *p = ascii; *p; p++)
-		if (*p & 0x80)
-			*p = '?';
-	return json_string(ascii);
+	return json_string(utf8_repaired(&scratch, text));
 }
 
 static const char base64_digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";

@@ -30,7 +30,7 @@ struct varlink_call {
 /* Parses one call, given without its NUL. The caller drops ret->message. */
 int varlink_parse_call(const void *data, size_t size, struct varlink_call *ret);
 
-/* A JSON string of any bytes. What is not UTF-8 becomes '?'. */
+/* A JSON string of any bytes. What is not UTF-8 becomes U+FFFD. */
 json_t *varlink_text(const char *text);
 
 /* Varlink has no type for bytes, so they travel as base64. */
