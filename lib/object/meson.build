@@ -5,8 +5,13 @@ lib_sources += files(
   'cfi.c',
   'chunk.c',
   'elf-file.c',
+  'flow.c',
+  'frame-state.c',
+  'gopclntab.c',
+  'instruction.c',
   'kallsyms.c',
   'object.c',
+  'plt.c',
   'symbols.c',
 )
-lib_dependencies += dependency('libunwind-generic')
+lib_dependencies += [dependency('libunwind-generic'), cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h')]

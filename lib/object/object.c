@@ -7,15 +7,13 @@
 
 #include "base/text.h"
 #include "object/cfi.h"
+#include "object/gopclntab.h"
 #include "object/kallsyms.h"
-#include "object/symbols.h"
+#include "object/plt.h"
 
 #define IDENTITY_SAMPLE_SIZE (16 * KIB)
 #define MINI_DEBUG_INFO_MAX (32 * MIB)
 #define XZ_MEMORY_MAX (80 * MIB)
-
-/* How far outside a chunk a function without CFI or size may start, and still be understood. */
-#define MARGIN (8 * KIB)
 
 enum {
 	SYMBOLS_DYNAMIC,
@@ -45,6 +43,7 @@ struct object {
 	bool is_loaded; /* What follows is filled in on first use: most mapped files are never sampled. */
 	struct symbol_table symbols[N_SYMBOL_TABLES];
 	struct cfi cfi[N_CFI];
+	struct gopclntab go;
 };
 
 void object_prepare(void)
@@ -231,7 +230,8 @@ static void load(struct object *o)
 		return;
 
 	cfi_open_eh_frame(&o->cfi[CFI_EH_FRAME], &o->file);
-	cfi_open_debug_frame(&o->cfi[CFI_DEBUG_FRAME], &o->file);
+	if (!gopclntab_open(&o->go, &o->file))
+		cfi_open_debug_frame(&o->cfi[CFI_DEBUG_FRAME], &o->file);
 }
 
 /* The code is the same in every C library, whatever its CFI says: mov $SYS_rt_sigreturn, %rax; syscall. */
@@ -257,21 +257,49 @@ static void paint_signal_trampolines(const struct elf_file *file, struct canvas 
 	}
 }
 
-static int paint_code(struct object *o, struct canvas *canvas)
+static int paint_without_cfi(struct object *o, struct range region, const struct symbol_list *symbols,
+			     struct canvas *canvas)
+{
+	_cleanup_(flow_freep) struct flow *flow = flow_new(&o->file, region);
+	if (!flow)
+		return -ENOMEM;
+
+	for (size_t i = 0; i < N_CFI; i++) {
+		struct cfi_iterator functions = cfi_functions(&o->cfi[i], region);
+
+		for (struct range function; cfi_next_function(&functions, &function);)
+			flow_exclude(flow, function);
+	}
+	flow_exclude(flow, o->go.text);
+	plt_paint_rules(&o->file, flow, canvas);
+	return flow_paint(flow, symbols, canvas);
+}
+
+static int paint_code(struct object *o, const GElf_Phdr *segment, struct canvas *canvas)
 {
 	_cleanup_(symbol_list_free) struct symbol_list symbols = {};
+	struct range region = range_intersect(range_widen(canvas_view(canvas), FLOW_MARGIN),
+					      (struct range){ segment->p_vaddr, segment->p_vaddr + segment->p_filesz });
 
-	int r = symbols_find(o->symbols, N_SYMBOL_TABLES, range_widen(canvas_view(canvas), MARGIN), &symbols);
+	int r = symbols_find(o->symbols, N_SYMBOL_TABLES, region, &symbols);
 	if (r < 0)
 		return r;
 
-	if (elf_file_is_x86_64(&o->file)) {
-		for (size_t i = 0; i < N_CFI; i++)
-			cfi_paint(&o->cfi[i], canvas);
-		paint_signal_trampolines(&o->file, canvas);
+	if (!elf_file_is_x86_64(&o->file)) {
+		symbols_paint(&symbols, canvas);
+		return 0;
 	}
+
+	r = paint_without_cfi(o, region, &symbols, canvas);
+	if (r < 0)
+		return r;
+
+	for (size_t i = 0; i < N_CFI; i++)
+		cfi_paint(&o->cfi[i], canvas);
 	symbols_paint(&symbols, canvas);
-	return 0;
+	gopclntab_paint(&o->go, canvas);
+	paint_signal_trampolines(&o->file, canvas);
+	return plt_paint_names(&o->file, o->symbols, N_SYMBOL_TABLES, canvas);
 }
 
 static int paint_file(struct object *o, struct canvas *canvas)
@@ -283,7 +311,7 @@ static int paint_file(struct object *o, struct canvas *canvas)
 		    !canvas_set_view(canvas, segment->p_offset, segment->p_vaddr, segment->p_filesz))
 			continue;
 
-		int r = paint_code(o, canvas);
+		int r = paint_code(o, segment, canvas);
 		if (r < 0)
 			return r;
 	}

@@ -1,0 +1,1 @@
+executable('dump-object', 'dump-object.c', dependencies: lib)

@@ -1,0 +1,25 @@
+/* A function's stack frame, as its instructions build it and take it down. */
+#pragma once
+
+#include "object/instruction.h"
+#include "unwind/rule.h"
+
+#define DEPTH_UNKNOWN (-1)
+
+struct frame_state {
+	int32_t depth; /* Bytes below the return address. May be unknown while there is a frame pointer. */
+	int16_t slots[N_CALLEE_SAVED];
+	bool has_fp;
+	bool is_outermost;
+};
+
+struct frame_state frame_on_entry(void);
+bool frame_is_empty(const struct frame_state *frame);
+
+/* Whether two paths that meet would find the caller in the same place. */
+bool frames_agree(const struct frame_state *a, const struct frame_state *b);
+
+/* False if no function would run that instruction in this state. */
+bool frame_apply(struct frame_state *frame, const struct instruction *insn);
+
+struct unwind_rule frame_rule(const struct frame_state *frame);

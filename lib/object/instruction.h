@@ -1,0 +1,36 @@
+/* What one x86-64 instruction does to the flow of control and to the stack frame. */
+#pragma once
+
+#include "base/cursor.h"
+#include "unwind/x86_64.h"
+
+enum instruction_kind {
+	INSN_OTHER,
+	INSN_PADDING,
+	INSN_STOP, /* A trap, or a stack pointer that cannot be followed. */
+	INSN_RETURN,
+	INSN_CALL,
+	INSN_JUMP,
+	INSN_BRANCH,
+	INSN_PUSH,
+	INSN_POP,
+	INSN_LEAVE,
+	INSN_ADD_SP,     /* sp += amount */
+	INSN_SP_FROM_FP, /* sp = fp + amount */
+	INSN_SP_UNKNOWN,
+	INSN_FP_FROM_SP,
+	INSN_CLEAR_FP,
+};
+
+struct instruction {
+	enum instruction_kind kind;
+	unsigned length;
+	uint32_t operand; /* A bit for the callee-saved register that is pushed or popped. */
+	uint32_t written; /* A bit for each callee-saved register that changes otherwise. */
+	int64_t amount;   /* Also the number that is pushed. */
+	uint64_t target;  /* Of a direct call, jump or branch; else 0. */
+	uint64_t pointer; /* The address of an operand that is relative to the instruction; else 0. */
+};
+
+/* False for bytes that are no instruction. */
+bool instruction_decode(struct cursor code, uint64_t address, struct instruction *ret);

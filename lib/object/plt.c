@@ -1,0 +1,215 @@
+#include "object/plt.h"
+
+#include "object/instruction.h"
+
+#define STUB_SIZE 16
+#define SHORT_STUB_SIZE 8
+#define N_SECTIONS 4
+
+/* The longest header is mold's. */
+#define HEADER_SIZE_MAX 32
+
+struct stub {
+	uint64_t slot; /* In the GOT. */
+	struct range range;
+};
+
+struct stubs {
+	VECTOR(struct stub) list;
+	struct cursor jump_relocations;
+	struct symbol_table *tables;
+	size_t n_tables;
+	struct canvas *canvas;
+};
+
+static struct cursor dynamic_table(const struct elf_file *file, int64_t address_tag, int64_t size_tag)
+{
+	struct cursor c = elf_file_at(file, elf_file_dynamic(file, address_tag));
+
+	c.left = MIN(c.left, elf_file_dynamic(file, size_tag));
+	return c;
+}
+
+static struct cursor jump_relocations(const struct elf_file *file)
+{
+	struct cursor c = dynamic_table(file, DT_JMPREL, DT_PLTRELSZ);
+
+	return c.left > 0 ? c : elf_file_section_bytes(file, ".rela.plt");
+}
+
+/* Without sections: a slot that is not yet bound points into .plt, the first one just behind the header. */
+static struct range find_lazy_plt(const struct elf_file *file)
+{
+	struct cursor relocations = jump_relocations(file);
+	size_t n = relocations.left / sizeof(Elf64_Rela);
+	struct cursor got = elf_file_at(file, elf_file_dynamic(file, DT_PLTGOT));
+	uint64_t words[4];
+
+	if (n == 0 || cursor_read(&got, &words) < 0 || words[3] < STUB_SIZE)
+		return (struct range){};
+
+	uint64_t start = words[3] - words[3] % STUB_SIZE - STUB_SIZE;
+	struct cursor header = elf_file_at(file, start);
+	if (header.left < 2 || header.at[0] != 0xff || header.at[1] != 0x35)
+		return (struct range){};
+	return (struct range){ start, start + (n + 1) * STUB_SIZE };
+}
+
+static struct range plt_section(const struct elf_file *file, size_t index)
+{
+	static const char *const names[N_SECTIONS] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
+	GElf_Shdr header;
+
+	if (elf_file_section(file, names[index], &header))
+		return (struct range){ header.sh_addr, header.sh_addr + header.sh_size };
+	return index == 0 && !elf_file_has_sections(file) ? find_lazy_plt(file) : (struct range){};
+}
+
+static void paint_section_rules(const struct elf_file *file, struct range section, struct canvas *canvas)
+{
+	struct range range = range_intersect(section, canvas_view(canvas));
+	struct instruction insn;
+	int32_t depth = 0;
+
+	if (range.start - section.start < HEADER_SIZE_MAX)
+		range.start = section.start;
+
+	for (uint64_t at = range.start; at < range.end; at += insn.length) {
+		if (!instruction_decode(elf_file_at(file, at), at, &insn))
+			return;
+
+		/* A header that begins by pushing from the GOT is reached with the stub's number on the stack. */
+		if (at == section.start && insn.kind == INSN_PUSH && insn.pointer)
+			depth = 8;
+
+		struct unwind_rule rule = rule_from_register(R_SP, 8 + depth);
+		canvas_paint_rule(canvas, (struct range){ at, at + insn.length }, &rule);
+		depth = insn.kind == INSN_JUMP ? 0 : depth + (insn.kind == INSN_PUSH ? 8 : 0);
+	}
+}
+
+void plt_paint_rules(const struct elf_file *file, struct flow *flow, struct canvas *canvas)
+{
+	for (size_t i = 0; i < N_SECTIONS; i++) {
+		struct range section = plt_section(file, i);
+
+		flow_exclude(flow, section);
+		if (!range_is_empty(range_intersect(section, canvas_view(canvas))))
+			paint_section_rules(file, section, canvas);
+	}
+}
+
+/* A stub jumps through its slot; or, with indirect branch tracking, pushes the number of its relocation. */
+static struct stub read_stub(const struct elf_file *file, struct cursor relocations, uint64_t start)
+{
+	struct stub stub = { .range = { start, start + STUB_SIZE } };
+	struct instruction insn;
+	Elf64_Rela relocation;
+
+	for (uint64_t at = start; at < stub.range.end; at += insn.length) {
+		if (!instruction_decode(elf_file_at(file, at), at, &insn))
+			break;
+
+		if (insn.kind == INSN_PUSH && insn.amount >= 0 &&
+		    cursor_skip(&relocations, insn.amount * sizeof(relocation)) == 0 &&
+		    cursor_read(&relocations, &relocation) == 0)
+			stub.slot = relocation.r_offset;
+		if (insn.kind == INSN_JUMP)
+			stub.slot = insn.pointer;
+		if (insn.kind != INSN_OTHER) {
+			uint64_t next = start + SHORT_STUB_SIZE;
+
+			if (insn.kind == INSN_JUMP && at == start &&
+			    instruction_decode(elf_file_at(file, at + insn.length), at + insn.length, &insn) &&
+			    insn.kind == INSN_PADDING && insn.length <= 2)
+				stub.range.end = next;
+			break;
+		}
+	}
+	return stub;
+}
+
+static int compare_stubs(const void *a, const void *b)
+{
+	return CMP(((const struct stub *)a)->slot, ((const struct stub *)b)->slot);
+}
+
+/* A call to a function that is chosen at run time, such as memcpy, is relocated to the code that chooses. */
+static int paint_chosen_function(struct stubs *s, struct range range, uint64_t resolver)
+{
+	_cleanup_(symbol_list_free) struct symbol_list found = {};
+
+	int r = symbols_find(s->tables, s->n_tables, (struct range){ resolver, resolver + 1 }, &found);
+	VECTOR_FOREACH (symbol, &found.symbols)
+		if (symbol->address == resolver)
+			canvas_paint_name(s->canvas, range, symbol->name, symbol->length, "@plt");
+	return r;
+}
+
+static int paint_stub(struct stubs *s, struct range range, const Elf64_Rela *relocation)
+{
+	if (ELF64_R_TYPE(relocation->r_info) == R_X86_64_IRELATIVE)
+		return paint_chosen_function(s, range, relocation->r_addend);
+
+	const char *name = symbol_table_name(&s->tables[0], ELF64_R_SYM(relocation->r_info));
+	if (name)
+		canvas_paint_name(s->canvas, range, name, strlen(name), "@plt");
+	return 0;
+}
+
+static int paint_relocated(struct stubs *s, struct cursor relocations)
+{
+	struct stub *first = s->list.items, *end = first + s->list.n;
+	Elf64_Rela relocation;
+
+	while (cursor_read(&relocations, &relocation) == 0) {
+		struct stub *stub = bsearch(&(struct stub){ .slot = relocation.r_offset }, first, s->list.n,
+					    sizeof(*stub), compare_stubs);
+
+		while (stub && stub > first && stub[-1].slot == stub->slot)
+			stub--;
+		for (; stub && stub < end && stub->slot == relocation.r_offset; stub++)
+			if (paint_stub(s, TAKE_STRUCT(stub->range), &relocation) < 0)
+				return -ENOMEM;
+	}
+	return 0;
+}
+
+static void stubs_free(struct stubs *s)
+{
+	vector_free(&s->list);
+}
+
+int plt_paint_names(const struct elf_file *file, struct symbol_table *tables, size_t n_tables, struct canvas *canvas)
+{
+	_cleanup_(stubs_free) struct stubs s = {
+		.jump_relocations = jump_relocations(file),
+		.tables = tables,
+		.n_tables = n_tables,
+		.canvas = canvas,
+	};
+
+	for (size_t i = 0; i < N_SECTIONS; i++) {
+		struct range range = range_intersect(plt_section(file, i), canvas_view(canvas));
+
+		while (!range_is_empty(range)) {
+			struct stub stub = read_stub(file, s.jump_relocations, range.start);
+
+			stub.range = range_intersect(stub.range, range);
+			canvas_paint_function(canvas, stub.range);
+			if (stub.slot != 0 && vector_push(&s.list, stub) < 0)
+				return -ENOMEM;
+			range.start = stub.range.end;
+		}
+	}
+	if (s.list.n == 0)
+		return 0;
+	vector_sort(&s.list, compare_stubs);
+
+	/* The relative relocations come first and are most of the table, but name nothing. */
+	struct cursor others = dynamic_table(file, DT_RELA, DT_RELASZ);
+	(void)cursor_skip(&others, elf_file_dynamic(file, DT_RELACOUNT) * sizeof(Elf64_Rela));
+
+	int r = paint_relocated(&s, s.jump_relocations);
+	return r < 0 ? r : paint_relocated(&s, others);
+}
