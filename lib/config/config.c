@@ -135,7 +135,9 @@ int config_load(const struct config_source *source, struct config *ret, struct e
 	if (config_init_defaults(&c) < 0)
 		return error_oom(error);
 
-	int r = load_file(&c, file, !source->file, error) ?: load_drop_ins(&c, file, error) ?: apply_flags(&c, source, error);
+	int r = load_file(&c, file, !source->file, error) ?: load_drop_ins(&c, file, error);
+	if (r == 0)
+		r = apply_flags(&c, source, error);
 	if (r < 0)
 		return r;
 

@@ -49,7 +49,10 @@ static int compare_hours(const void *left, const void *right)
 {
 	const struct store_file *a = left, *b = right;
 
-	return CMP(store_file_hour(a), store_file_hour(b)) ?: CMP(a->sequence, b->sequence) ?: CMP(a->n_windows, b->n_windows);
+	if (store_file_hour(a) != store_file_hour(b))
+		return CMP(a->start_ns, b->start_ns);
+
+	return CMP(a->sequence, b->sequence) ?: CMP(a->n_windows, b->n_windows);
 }
 
 static bool is_regular_file(DIR *directory, const struct dirent *entry, unsigned flags, uint64_t *ret_size)
