@@ -1,0 +1,70 @@
+#include "cli/service/common.h"
+
+#include "base/log.h"
+#include "config/config.h"
+#include "control/status.h"
+
+int service_call(const struct common_options *common, const char *method, json_t **ret, struct error *error)
+{
+	_cleanup_(config_free) struct config config = {};
+
+	if (!common->socket && config_load_or_default(&config) < 0)
+		return error_oom(error);
+
+	return control_call(common->socket ?: config.socket, method, NULL, ret, error);
+}
+
+const char *service_store_path(const json_t *status)
+{
+	return json_string_value(json_object_get(json_object_get(status, "store"), "path"));
+}
+
+int service_list_store(const char *path, char **ret_path, struct store_listing *ret, struct error *error)
+{
+	_cleanup_(config_free) struct config config = {};
+
+	if (!path && config_load_or_default(&config) < 0)
+		return error_oom(error);
+
+	_cleanup_close_ int fd = store_open_directory(path ?: config.store, error);
+	if (fd < 0)
+		return fd;
+
+	_cleanup_free_ char *absolute = realpath(path ?: config.store, NULL);
+	if (!absolute)
+		return error_set(error, negative_errno(), "Cannot resolve %s: %m", path ?: config.store);
+
+	int r = store_list(fd, STORE_LIST_SIZES, ret, error);
+	if (r < 0)
+		return r;
+
+	*ret_path = TAKE_PTR(absolute);
+	return 0;
+}
+
+int service_print_json(json_t *object)
+{
+	json_auto_t *versioned = json_pack("{s:i}", "schema_version", STATUS_SCHEMA_VERSION);
+
+	if (json_object_update(versioned, object) < 0) {
+		log_oom();
+		return EXIT_FAILURE;
+	}
+
+	json_dumpf(versioned, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(9));
+	putchar('\n');
+	return EXIT_SUCCESS;
+}
+
+struct size_text size_text(uint64_t bytes)
+{
+	const char *unit = "BKMGTPE";
+	double value = bytes;
+	struct size_text size;
+
+	for (; value >= 1024; unit++)
+		value /= 1024;
+
+	snprintf(size.text, sizeof(size.text), "%.*f%c", bytes >= 1024, value, *unit);
+	return size;
+}

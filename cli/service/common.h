@@ -1,0 +1,24 @@
+/* What the verbs that look after the daemon and its store share. */
+#pragma once
+
+#include "cli/options.h"
+#include "control/client.h"
+
+/* Calls the daemon at --socket, or else at the configured socket. */
+int service_call(const struct common_options *common, const char *method, json_t **ret, struct error *error);
+
+/* The path of the store in a status object, or NULL. */
+const char *service_store_path(const json_t *status);
+
+/* Lists a store with the sizes of its files. NULL means the configured one. *ret_path is absolute. */
+int service_list_store(const char *path, char **ret_path, struct store_listing *ret, struct error *error);
+
+/* Prints the object, with schema_version as its first member. Returns the exit status. */
+int service_print_json(json_t *object);
+
+struct size_text {
+	char text[16];
+};
+
+/* "512B", "4.0K", "1.5G" */
+struct size_text size_text(uint64_t bytes);

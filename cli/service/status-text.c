@@ -1,0 +1,137 @@
+#include "cli/service/status-text.h"
+
+#include "base/clock.h"
+#include "cli/service/common.h"
+#include "query/timestamp.h"
+
+#define LABEL "%10s: "
+
+static long long number(const json_t *object, const char *name)
+{
+	return json_integer_value(json_object_get(object, name));
+}
+
+static const char *text(const json_t *object, const char *name)
+{
+	return json_string_value(json_object_get(object, name)) ?: "";
+}
+
+static int64_t time_of(const json_t *object, const char *name)
+{
+	int64_t ns = 0;
+
+	timestamp_parse(text(object, name), now_ns(CLOCK_REALTIME), TIMESTAMP_LATEST_PAST, &ns, NULL);
+	return ns;
+}
+
+static const char *plural(long long n)
+{
+	return n == 1 ? "" : "s";
+}
+
+/* Rounded down, so that 100% means all. */
+static double percent(long long part, long long whole)
+{
+	long long thousandths = 1000 * part / whole;
+
+	return (double)thousandths / 10;
+}
+
+static void print_sampling(const json_t *status)
+{
+	printf(LABEL "running for %s, PID %lld, version %s\n", "Daemon",
+	       duration_text(number(status, "uptime_ns")).text, number(status, "pid"), text(status, "version"));
+	printf(LABEL "%s\n", "Scope", text(status, "scope"));
+	printf(LABEL "%s at %lld Hz", "Capture", text(status, "capture"), number(status, "effective_frequency"));
+	if (number(status, "effective_frequency") != number(status, "frequency"))
+		printf(" instead of %lld", number(status, "frequency"));
+	printf(", in windows of %s\n", duration_text(number(status, "interval_ns")).text);
+}
+
+static void print_samples(const json_t *samples, json_t *losses)
+{
+	long long settled = number(samples, "settled");
+	const char *reason;
+	json_t *count;
+
+	printf(LABEL "%lld taken = %lld stored + %lld pending + %lld lost\n", "Samples", number(samples, "taken"),
+	       number(samples, "stored"), number(samples, "pending"), number(samples, "lost"));
+
+	json_object_foreach (losses, reason, count)
+		if (json_integer_value(count) > 0)
+			printf(LABEL "%lld %s\n", "Lost", json_integer_value(count), reason);
+
+	if (settled > 0)
+		printf(LABEL "%.1f%% complete, %.1f%% fully named\n", "Stacks",
+		       percent(number(samples, "complete"), settled), percent(number(samples, "named"), settled));
+}
+
+static void print_cost(const json_t *cost)
+{
+	double budget = json_number_value(json_object_get(cost, "cpu_budget_percent"));
+
+	printf(LABEL "%.3f%% of all CPUs", "Cost", json_number_value(json_object_get(cost, "cpu_percent")));
+	if (budget > 0)
+		printf(" (budget %g%%)", budget);
+	printf(", %s of CPU so far, %s of memory, %s of rings\n", duration_text(number(cost, "cpu_ns")).text,
+	       size_text(number(cost, "memory_bytes")).text, size_text(number(cost, "ring_bytes")).text);
+}
+
+static void print_extent(const char *label, const json_t *extent)
+{
+	long long n = number(extent, "files");
+
+	if (n == 0)
+		printf(LABEL "none\n", label);
+	else
+		printf(LABEL "%s (%lld file%s, %s)\n", label,
+		       timestamp_range((struct span){ time_of(extent, "oldest"), time_of(extent, "newest") }).text, n,
+		       plural(n), size_text(number(extent, "bytes")).text);
+}
+
+static void print_store(const json_t *store)
+{
+	printf(LABEL "%s, %s", "Store", text(store, "path"), size_text(number(store, "bytes")).text);
+	if (json_object_get(store, "max_bytes"))
+		printf(" of at most %s, %s free", size_text(number(store, "max_bytes")).text,
+		       size_text(number(store, "free_bytes")).text);
+	putchar('\n');
+
+	print_extent("Windows", json_object_get(store, "windows"));
+	print_extent("Summaries", json_object_get(store, "summaries"));
+	if (number(store, "unstored_windows") > 0)
+		printf(LABEL "%lld closed window%s, %s in memory\n", "Unstored", number(store, "unstored_windows"),
+		       plural(number(store, "unstored_windows")), size_text(number(store, "unstored_bytes")).text);
+}
+
+static void print_push(const json_t *push)
+{
+	long long n = number(push, "pending_windows");
+
+	if (n == 0)
+		printf(LABEL "up to date\n", "Push");
+	else
+		printf(LABEL "%lld window%s to send, the oldest for %s\n", "Push", n, plural(n),
+		       duration_text(number(push, "lag_ns")).text);
+}
+
+void status_print_text(json_t *status)
+{
+	const json_t *warnings = json_object_get(status, "warnings");
+
+	if (json_is_true(json_object_get(status, "running"))) {
+		print_sampling(status);
+		print_samples(json_object_get(status, "samples"), json_object_get(status, "losses"));
+		print_cost(json_object_get(status, "cost"));
+	} else {
+		printf(LABEL "not running\n", "Daemon");
+	}
+
+	if (json_object_get(status, "store"))
+		print_store(json_object_get(status, "store"));
+	if (json_object_get(status, "push"))
+		print_push(json_object_get(status, "push"));
+
+	for (size_t i = 0; i < json_array_size(warnings); i++)
+		printf(LABEL "%s\n", "Warning", json_string_value(json_array_get(warnings, i)) ?: "");
+}
