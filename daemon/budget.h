@@ -1,0 +1,35 @@
+/*
+ * Finds the sampling rate that keeps the profiler's own cost within its budget. Unused budget is saved for a while, so
+ * that a burst, such as reading a large binary for the first time, does not lower the rate.
+ */
+#pragma once
+
+#include "base/clock.h"
+#include "base/macro.h"
+
+#define BUDGET_SAVED_NS (10 * NSEC_PER_SEC)
+
+struct budget_reading {
+	uint64_t time_ns; /* CLOCK_MONOTONIC */
+	uint64_t cost_ns; /* CPU time so far. */
+	unsigned n_cpus;
+};
+
+struct budget {
+	double share; /* Of all CPUs. 0 for no limit. */
+	unsigned nominal;
+
+	unsigned frequency;  /* The rate to sample at. */
+	double recent_share; /* What was spent between the last two readings. */
+	double debt_ns;      /* Spent above the budget, and not yet made up for. */
+	struct budget_reading last;
+};
+
+/* Also goes back to the nominal rate. */
+void budget_configure(struct budget *b, double share, unsigned nominal);
+
+/* The first reading only sets the baseline. */
+void budget_update(struct budget *b, struct budget_reading reading);
+
+/* Whether the cost is so far below the budget that readings may be rare. */
+bool budget_is_calm(const struct budget *b);

@@ -1,0 +1,99 @@
+/* The methods of the control socket. Methods, parameters and fields are only ever added. */
+#include "daemon/windows.h"
+
+static const char description[] =
+	"# Asks profd what it has sampled and how it is doing.\n"
+	"interface " CONTROL_INTERFACE "\n"
+	"\n"
+	"# Since the start: taken = stored + pending + lost.\n"
+	"type Samples (taken: int, stored: int, pending: int, lost: int, settled: int, complete: int, named: int)\n"
+	"\n"
+	"# A window that is not on disk. pprof is base64, gzipped or not.\n"
+	"type Window (sequence: int, start_ns: int, end_ns: int, open: bool, pprof: string)\n"
+	"\n"
+	"method GetStatus() -> (\n"
+	"  schema_version: int, running: bool, version: string, pid: int, started: string, uptime_ns: int,\n"
+	"  scope: string, scope_ended: bool, capture: string, frequency: int, effective_frequency: int,\n"
+	"  interval_ns: int, samples: Samples, losses: [string]int, counters: [string]int, gauges: [string]int,\n"
+	"  cost: object, store: object, warnings: []string\n"
+	")\n"
+	"\n"
+	"# Closes the open window, and replies once it is on disk.\n"
+	"method Snapshot() -> (\n"
+	"  path: string, sequence: int, start: string, end: string, start_ns: int, duration_ns: int\n"
+	")\n"
+	"\n"
+	"# Gives the samples up to now that are not on disk, and closes nothing.\n"
+	"method ReadUnstored(since_ns: ?int) -> (store: string, windows: []Window)\n"
+	"\n"
+	"# Rereads the configuration, and names the settings that changed.\n"
+	"method Reload() -> (applied: []string, needs_restart: []string)\n"
+	"\n"
+	"error Failed (message: string)\n";
+
+/* Ignoring a parameter, such as a path for a snapshot, would let its sender believe that it had an effect. */
+static bool accept_parameters(struct manager *m, call_id call, json_t *parameters, const char *known)
+{
+	const char *name;
+	json_t *value;
+
+	json_object_foreach (parameters, name, value)
+		if (!known || strcmp(name, known) != 0) {
+			server_refuse_parameter(m->server, call, name);
+			return false;
+		}
+	return true;
+}
+
+static void method_get_status(call_id call, json_t *parameters, void *manager)
+{
+	struct manager *m = manager;
+
+	if (accept_parameters(m, call, parameters, NULL))
+		server_reply(m->server, call, manager_status(m));
+}
+
+static void method_snapshot(call_id call, json_t *parameters, void *manager)
+{
+	if (accept_parameters(manager, call, parameters, NULL))
+		windows_snapshot(manager, call);
+}
+
+static void method_read_unstored(call_id call, json_t *parameters, void *manager)
+{
+	struct manager *m = manager;
+	const json_t *since = json_object_get(parameters, "since_ns");
+
+	if (since && !json_is_null(since) && !json_is_integer(since))
+		server_refuse_parameter(m->server, call, "since_ns");
+	else if (accept_parameters(m, call, parameters, "since_ns"))
+		windows_read_unstored(m, call, json_integer_value(since));
+}
+
+static void method_reload(call_id call, json_t *parameters, void *manager)
+{
+	struct manager *m = manager;
+	struct error error;
+	json_t *changes;
+
+	if (!accept_parameters(m, call, parameters, NULL))
+		return;
+
+	if (manager_reload(m, &changes, &error) < 0)
+		server_fail(m->server, call, error.message);
+	else
+		server_reply(m->server, call, changes);
+}
+
+struct server_settings manager_interface(struct manager *m, gid_t group)
+{
+	static const struct server_method methods[] = {
+		{ "GetStatus", method_get_status },
+		{ "Snapshot", method_snapshot },
+		{ "ReadUnstored", method_read_unstored },
+		{ "Reload", method_reload },
+		{},
+	};
+
+	return (struct server_settings){ description, methods, group, m };
+}

@@ -1,0 +1,173 @@
+#include "daemon/manager.h"
+
+#include <grp.h>
+#include <systemd/sd-daemon.h>
+
+#include "daemon/health.h"
+#include "daemon/windows.h"
+
+/* (gid_t)-1 if there is no such group, or if we cannot give files to it. */
+static gid_t find_access_group(void)
+{
+	const struct group *group = getgrnam(ACCESS_GROUP);
+
+	if (!group || (geteuid() != 0 && getegid() != group->gr_gid && !group_member(group->gr_gid)))
+		return (gid_t)-1;
+
+	return group->gr_gid;
+}
+
+struct retention_limits manager_limits(const struct manager *m)
+{
+	const struct config *c = &m->config;
+
+	return (struct retention_limits){ c->keep_windows_ns, c->keep_summaries_ns, c->max_size, c->keep_free };
+}
+
+static void log_store_warning(const char *message)
+{
+	log_warning("%s", message);
+}
+
+static int on_stop_signal(sd_event_source *source, const struct signalfd_siginfo *info, void *manager)
+{
+	struct manager *m = manager;
+
+	if (TAKE(m->stopping, true))
+		return 0;
+
+	sd_notify(false, "STOPPING=1\nSTATUS=Storing the last window.");
+
+	int r = windows_flush(m);
+	if (r < 0) {
+		log_error_errno(r, "Cannot close the last window: %m");
+		return sd_event_exit(m->event, EXIT_FAILURE);
+	}
+	return 0;
+}
+
+static int on_reload_signal(sd_event_source *source, const struct signalfd_siginfo *info, void *manager)
+{
+	json_auto_t *changes = NULL;
+	struct error error;
+
+	manager_reload(manager, &changes, &error);
+	return 0;
+}
+
+static int watch_signals(struct manager *m)
+{
+	int r = sd_event_add_signal(m->event, NULL, SIGTERM, on_stop_signal, m);
+	if (r >= 0)
+		r = sd_event_add_signal(m->event, NULL, SIGINT, on_stop_signal, m);
+	if (r >= 0)
+		r = sd_event_add_signal(m->event, NULL, SIGHUP, on_reload_signal, m);
+	return MIN(r, 0);
+}
+
+static int start_serving(struct manager *m, struct store *store, gid_t group)
+{
+	struct writer_settings writer = { manager_limits(m), WRITER_QUEUE_BYTES_MAX, log_store_warning };
+	struct server_settings server = manager_interface(m, group);
+
+	m->store_path = strdup(store->path);
+
+	int r = writer_new(store, &writer, &m->writer);
+	if (r < 0 || !m->store_path)
+		return r ?: -ENOMEM;
+
+	r = server_new(m->event, m->listener.fd, &server, &m->server);
+	if (r < 0)
+		return r;
+
+	return windows_start(m) ?: health_start(m) ?: watch_signals(m);
+}
+
+/* The writer comes last: it deletes files, which a daemon that fails to start should not. */
+static int start(struct manager *m, struct error *error)
+{
+	_cleanup_(store_freep) struct store *store = NULL;
+	struct capture_settings capture = config_capture_settings(&m->config);
+	gid_t group = find_access_group();
+
+	int r = sd_event_new(&m->event);
+	if (r < 0)
+		return error_set(error, r, "Cannot create the event loop: %m");
+
+	r = store_open(m->config.store, group, &store, error)
+		    ?: listener_open(&m->listener, m->config.socket, group, error);
+	if (r < 0)
+		return r;
+
+	r = recorder_new(m->event, &capture, windows_store, m, &m->recorder, error);
+	if (r < 0)
+		return r;
+
+	r = start_serving(m, TAKE_PTR(store), group);
+	return r < 0 ? error_set(error, r, "Cannot start: %m") : 0;
+}
+
+int manager_new(const struct config_source *source, struct config *config, struct manager **ret)
+{
+	_cleanup_(manager_freep) struct manager *m = malloc(sizeof(*m));
+	struct error error;
+
+	if (!m)
+		return log_oom();
+
+	*m = (struct manager){
+		.source = source,
+		.config = TAKE_STRUCT(*config),
+		.started_ns = now_ns(CLOCK_REALTIME),
+		.started_monotonic_ns = now_ns(CLOCK_MONOTONIC),
+		.listener.fd = -1,
+		.timer_fd = -1,
+	};
+	list_init(&m->barriers);
+	list_init(&m->snapshots);
+
+	int r = start(m, &error);
+	if (r < 0)
+		return log_error_errno(r, "%s", error.message);
+
+	*ret = TAKE_PTR(m);
+	return 0;
+}
+
+int manager_run(struct manager *m)
+{
+	struct recorder_status status;
+
+	recorder_status(m->recorder, &status);
+	health_describe(m, &status, &m->last_status_text);
+	log_info("%s Storing in %s.", m->last_status_text.message, m->store_path);
+	sd_notifyf(false, "READY=1\nSTATUS=%s", m->last_status_text.message);
+
+	int r = sd_event_loop(m->event);
+	if (r < 0)
+		log_error_errno(r, "The event loop failed: %m");
+
+	return r < 0 ? EXIT_FAILURE : r;
+}
+
+void manager_free(struct manager *m)
+{
+	struct writer_status writer = {};
+
+	server_free(m->server);
+	listener_close(&m->listener);
+	if (m->recorder)
+		recorder_free(m->recorder);
+	sd_event_unref(m->event);
+	windows_free(m);
+
+	/* A thread that hangs on the disk cannot be joined. It ends with the process. */
+	if (m->writer)
+		writer_status(m->writer, &writer);
+	if (!writer_is_stuck(&writer))
+		writer_free(m->writer);
+
+	config_free(&m->config);
+	free(m->store_path);
+	free(m);
+}

@@ -1,0 +1,63 @@
+/* The state of the daemon, which the files of this directory share. All of it belongs to the event loop's thread. */
+#pragma once
+
+#include "base/list.h"
+#include "base/log.h"
+#include "control/server.h"
+#include "daemon/budget.h"
+#include "daemon/listener.h"
+#include "recorder/recorder.h"
+#include "store/writer.h"
+
+struct manager {
+	const struct config_source *source;
+	struct config config; /* As in effect: a setting that needs a restart keeps its old value. */
+	int64_t started_ns;   /* Wall clock. */
+	uint64_t started_monotonic_ns;
+
+	sd_event *event;
+	struct recorder *recorder;
+	struct writer *writer;
+	char *store_path;
+	struct listener listener;
+	struct server *server;
+
+	/* windows.c */
+	int timer_fd;
+	struct list barriers;  /* Those that the recorder has yet to finish, in order. */
+	struct list snapshots; /* Closed, and waiting for the writer. */
+	bool store_was_failing;
+	struct rate_limit store_warnings;
+	struct rate_limit drop_warnings;
+	uint64_t reported_dropped_sequence;
+
+	/* health.c */
+	struct budget budget;
+	uint64_t watchdog_ns; /* 0 without a watchdog. */
+	struct error last_status_text;
+	uint64_t reported_notes[RECORDER_NOTES_MAX]; /* Hashes of the last that were logged. */
+	size_t n_reported_notes;
+	struct rate_limit budget_messages;
+	struct rate_limit stall_warnings;
+
+	bool stopping;
+	bool last_window_closed;
+};
+
+/* Starts sampling and serving. SIGTERM, SIGINT and SIGHUP must be blocked. Logs why it fails. */
+int manager_new(const struct config_source *source, struct config *config, struct manager **ret);
+void manager_free(struct manager *m);
+DEFINE_CLEANUP(struct manager *, manager_free)
+
+/* Returns the exit status. */
+int manager_run(struct manager *m);
+
+struct retention_limits manager_limits(const struct manager *m);
+
+/* Rereads the configuration. On success, *ret lists what was applied and what needs a restart. */
+int manager_reload(struct manager *m, json_t **ret, struct error *error);
+
+json_t *manager_status(struct manager *m);
+
+/* The socket's interface. */
+struct server_settings manager_interface(struct manager *m, gid_t group);

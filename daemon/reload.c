@@ -1,0 +1,91 @@
+/* Puts a changed configuration into effect while sampling goes on. */
+#include <systemd/sd-daemon.h>
+
+#include "config/option.h"
+#include "daemon/windows.h"
+
+static bool differs(const char *name, const struct config *a, const struct config *b)
+{
+	return config_option_differs(config_option_find(name), a, b);
+}
+
+/* These are the steps that can fail. If one does, the recorder is left as it was. */
+static int update_recorder(struct manager *m, const struct config *wanted, struct error *error)
+{
+	struct capture_settings settings = config_capture_settings(wanted);
+	bool new_rate = differs("frequency", &m->config, wanted) || differs("cpu-budget", &m->config, wanted);
+	int r = new_rate ? recorder_set_frequency(m->recorder, settings.frequency, settings.frequency) : 0;
+
+	if (r < 0)
+		error_format(error, r, "Cannot sample at %u Hz: %m.", settings.frequency);
+	else if (differs("exclude-unit", &m->config, wanted) || differs("exclude-cgroup", &m->config, wanted))
+		r = recorder_set_exclusions(m->recorder, &settings.exclusions, error);
+
+	if (new_rate && r < 0)
+		recorder_set_frequency(m->recorder, m->budget.nominal, m->budget.frequency);
+	else if (new_rate)
+		budget_configure(&m->budget, (double)wanted->cpu_budget_ppm / PPM, settings.frequency);
+	return r;
+}
+
+static void log_names(int priority, const char *intro, const json_t *names)
+{
+	_cleanup_(buffer_free) struct buffer list = {};
+
+	for (size_t i = 0; i < json_array_size(names); i++)
+		buffer_printf(&list, "%s%s", i > 0 ? ", " : "", json_string_value(json_array_get(names, i)));
+	if (list.size > 0)
+		log_full(priority, 0, "%s: %s.", intro, buffer_string(&list) ?: "");
+}
+
+static json_t *adopt(struct manager *m, struct config *wanted)
+{
+	json_t *applied = json_array(), *needs_restart = json_array();
+
+	for (const struct config_option *option = config_options; option < config_options + N_CONFIG_OPTIONS;
+	     option++) {
+		bool restart = option->flags & OPTION_NEEDS_RESTART;
+
+		if (!config_option_differs(option, &m->config, wanted))
+			continue;
+
+		json_array_append_new(restart ? needs_restart : applied, json_string(option->name));
+		if (!restart)
+			config_option_swap(option, &m->config, wanted);
+	}
+
+	struct retention_limits limits = manager_limits(m);
+
+	writer_set_limits(m->writer, &limits);
+	if (m->config.interval_ns != wanted->interval_ns)
+		windows_schedule(m);
+
+	log_names(LOG_INFO, "Reloaded, with changes to", applied);
+	log_names(LOG_WARNING, "These changes need a restart", needs_restart);
+	if (json_array_size(applied) + json_array_size(needs_restart) == 0)
+		log_info("Reloaded, with no changes.");
+
+	return json_pack("{s:o, s:o}", "applied", applied, "needs_restart", needs_restart);
+}
+
+int manager_reload(struct manager *m, json_t **ret, struct error *error)
+{
+	_cleanup_(config_free) struct config wanted = {};
+
+	if (m->stopping)
+		return error_set(error, -ESHUTDOWN,
+				 "profd is stopping, and reads its configuration when it next starts.");
+
+	sd_notifyf(false, "RELOADING=1\nMONOTONIC_USEC=%ju", (uintmax_t)(now_ns(CLOCK_MONOTONIC) / NSEC_PER_USEC));
+
+	int r = config_load(m->source, &wanted, error) ?: update_recorder(m, &wanted, error);
+	if (r < 0) {
+		error_format(error, 0, "%s The old settings stay.", error->message);
+		log_error("%s", error->message);
+	} else {
+		*ret = adopt(m, &wanted);
+	}
+
+	sd_notify(false, "READY=1");
+	return r;
+}

@@ -1,0 +1,136 @@
+/* The reply to GetStatus. docs/socket.md describes each field. */
+#include "control/status.h"
+
+#include <fcntl.h>
+
+#include "base/io.h"
+#include "daemon/health.h"
+#include "daemon/windows.h"
+
+static json_t *figures_object(const struct recorder_figure *figures)
+{
+	json_t *object = json_object();
+
+	for (; figures->name; figures++)
+		json_object_set_new(object, figures->name, json_integer(figures->value));
+	return object;
+}
+
+/* Adds the members of `more` to `object`, and takes over both. */
+static json_t *joined(json_t *object, json_t *more)
+{
+	if (json_object_update_new(object, more) == 0)
+		return object;
+
+	json_decref(object);
+	return NULL;
+}
+
+/* "Pending" is counted, not derived, so that the sum shows a sample that went missing. */
+static json_t *samples_object(const struct recorder_status *recorder, const struct writer_status *writer)
+{
+	uint64_t submitted = writer->stored_samples + writer->queued_samples + writer->dropped_samples;
+	uint64_t pending = recorder->waiting + (recorder->settled - submitted) + writer->queued_samples;
+
+	return json_pack("{s:I, s:I, s:I, s:I, s:I, s:I, s:I}", "taken", recorder->taken, "stored",
+			 writer->stored_samples, "pending", pending, "lost", recorder->lost + writer->dropped_samples,
+			 "settled", recorder->settled, "complete", recorder->complete, "named", recorder->named);
+}
+
+static uint64_t resident_bytes(void)
+{
+	_cleanup_(buffer_free) struct buffer text = {};
+
+	if (read_file_at(AT_FDCWD, "/proc/self/statm", 4 * KIB, &text) < 0)
+		return 0;
+
+	return strtoull(strchrnul((char *)text.data, ' '), NULL, 10) * getpagesize();
+}
+
+static json_t *cost_object(struct manager *m, const struct recorder_status *recorder)
+{
+	uint64_t own_ns = health_own_cpu_ns();
+
+	return json_pack("{s:I, s:I, s:I, s:I, s:I, s:I, s:f, s:f}", "cpu_ns",
+			 own_ns + recorder->helper_cpu_ns + recorder->bpf_cpu_ns, "daemon_cpu_ns", own_ns,
+			 "helper_cpu_ns", recorder->helper_cpu_ns, "bpf_cpu_ns", recorder->bpf_cpu_ns, "memory_bytes",
+			 resident_bytes() + recorder->helper_memory_bytes, "ring_bytes", recorder->ring_bytes,
+			 "cpu_percent", 100 * m->budget.recent_share, "cpu_budget_percent", 100 * m->budget.share);
+}
+
+/* NULL while all is well. */
+static const char *store_problem(const struct writer_status *writer)
+{
+	if (writer_is_stuck(writer))
+		return "The store does not answer. Check its file system.";
+
+	return writer->failing ? writer->error.message : NULL;
+}
+
+static json_t *store_object(struct manager *m, const struct writer_status *writer)
+{
+	const char *problem = store_problem(writer);
+
+	return joined(status_store(m->store_path, &writer->windows, &writer->summaries),
+		      json_pack("{s:I, s:I, s:b, s:o*, s:I, s:I, s:I, s:I}", "max_bytes", writer->space.max_size,
+				"free_bytes", writer->space.free, "writable", !problem, "error",
+				problem ? varlink_text(problem) : NULL, "unstored_windows", writer->queued_windows,
+				"unstored_bytes", writer->queued_bytes, "windows_written", writer->stored_windows,
+				"write_failures", writer->failures));
+}
+
+static json_t *warnings_array(struct manager *m, const struct recorder_status *recorder,
+			      const struct writer_status *writer)
+{
+	const char *problem = store_problem(writer);
+	json_t *warnings = json_array();
+
+	if (problem)
+		json_array_append_new(warnings, varlink_text(problem));
+	else if (writer->space.used + writer->space.free < writer->space.keep_free)
+		json_array_append_new(warnings,
+				      json_string("The store's file system has less room than keep-free asks for, so "
+						  "nothing will be stored. Free some space, or lower keep-free."));
+
+	if (m->budget.frequency < m->budget.nominal)
+		json_array_append_new(warnings,
+				      json_sprintf("Sampling at %u Hz instead of %u, to stay within cpu-budget.",
+						   m->budget.frequency, m->budget.nominal));
+	if (recorder->scope_ended)
+		json_array_append_new(warnings, json_string("Every process in the scope has exited."));
+
+	for (const char *const *note = recorder->notes; *note; note++)
+		json_array_append_new(warnings, varlink_text(*note));
+	return warnings;
+}
+
+json_t *manager_status(struct manager *m)
+{
+	struct server_status server = server_status(m->server);
+	struct recorder_status recorder;
+	struct writer_status writer;
+
+	recorder_status(m->recorder, &recorder);
+	writer_status(m->writer, &writer);
+
+	json_t *identity =
+		json_pack("{s:i, s:b, s:s, s:i, s:o, s:I}", "schema_version", STATUS_SCHEMA_VERSION, "running", true,
+			  "version", PROFD_VERSION, "pid", getpid(), "started", status_time(m->started_ns), "uptime_ns",
+			  now_ns(CLOCK_MONOTONIC) - m->started_monotonic_ns);
+	json_t *sampling =
+		json_pack("{s:o, s:b, s:s, s:I, s:i, s:I, s:o}", "scope", varlink_text(recorder.scope), "scope_ended",
+			  recorder.scope_ended, "capture", capture_backend_name(recorder.backend), "frequency",
+			  m->config.frequency, "effective_frequency", recorder.effective_frequency, "interval_ns",
+			  m->config.interval_ns, "samples", samples_object(&recorder, &writer));
+	json_t *losses =
+		joined(figures_object(recorder.losses), json_pack("{s:I}", "store_unwritable", writer.dropped_samples));
+	json_t *counters =
+		joined(figures_object(recorder.counters), json_pack("{s:I}", "clients_dropped", server.dropped));
+	json_t *gauges = joined(figures_object(recorder.gauges), json_pack("{s:I, s:I}", "clients", server.clients,
+									   "client_output_bytes", server.output_bytes));
+
+	return joined(joined(identity, sampling),
+		      json_pack("{s:o, s:o, s:o, s:o, s:o, s:o}", "losses", losses, "counters", counters, "gauges",
+				gauges, "cost", cost_object(m, &recorder), "store", store_object(m, &writer),
+				"warnings", warnings_array(m, &recorder, &writer)));
+}

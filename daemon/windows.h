@@ -1,0 +1,26 @@
+/* When windows end, and their way from the recorder to the writer and to those who asked for them. */
+#pragma once
+
+#include "daemon/manager.h"
+
+int windows_start(struct manager *m);
+void windows_free(struct manager *m);
+
+/* Sets the timer to the next multiple of the interval on the wall clock. */
+int windows_schedule(struct manager *m);
+
+/* A recorder_window_handler for windows that nobody waits for. */
+void windows_store(struct profile *window, void *manager);
+
+/* These answer the call. */
+void windows_snapshot(struct manager *m, call_id call);
+void windows_read_unstored(struct manager *m, call_id call, int64_t since_ns);
+
+/* Closes the last window, and ends the event loop once that is stored or cannot be. */
+int windows_flush(struct manager *m);
+
+/* Answers the snapshots whose fate is known, and all of them if the writer is stuck. */
+void windows_follow_writer(struct manager *m);
+
+/* Whether the writer has been in one step for longer than a working disk would explain. */
+bool writer_is_stuck(const struct writer_status *status);
