@@ -1,1 +1,20 @@
-lib_sources += files('settings.c')
+lib_sources += files(
+  'bpf-record.c',
+  'bpf-sampler.c',
+  'capture.c',
+  'cgroup.c',
+  'cpu-scope.c',
+  'event.c',
+  'exclusion.c',
+  'kernel.c',
+  'order.c',
+  'perf-record.c',
+  'perf-ring.c',
+  'procfs.c',
+  'scope.c',
+  'settings.c',
+  'sink.c',
+  'source.c',
+  'thread-scope.c',
+)
+lib_sources += bpf_skeleton

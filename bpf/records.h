@@ -1,0 +1,54 @@
+/*
+ * What the BPF program writes to its ring. A sample is any number of pieces and then one sample record, all from the
+ * same CPU and with the same time. Records of other CPUs may come between them.
+ */
+#pragma once
+
+#include <linux/types.h>
+
+#define RECORD_PAGE_SIZE 4096
+#define RECORD_PAGES_MAX 257 /* STACK_LIMIT_MAX, from anywhere in a page. */
+#define RECORD_CHAIN_MAX 127
+
+enum record_type {
+	RECORD_SAMPLE,
+	RECORD_STACK,   /* Part of one page of the user stack. */
+	RECORD_RUNTIME, /* Bytes that a runtime of lib/runtime collected for itself. */
+};
+
+struct record_header {
+	__u64 time_ns;
+	__u32 cpu;
+	__u32 type;
+};
+
+struct record_stack {
+	struct record_header header;
+	__u64 address;
+	__u32 size;
+	__u32 size_to_come; /* Lets the reader allocate once. */
+	__u8 bytes[RECORD_PAGE_SIZE];
+};
+
+/* The kernel's struct pt_regs, whose layout is ABI on x86-64. */
+struct record_regs {
+	__u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di, orig_ax, ip, cs, flags, sp, ss;
+};
+
+enum record_sample_flags {
+	RECORD_HAS_USER = 1 << 0,
+	RECORD_STACK_CUT = 1 << 1, /* The stack goes on beyond the copy. */
+};
+
+struct record_sample {
+	struct record_header header;
+	__u64 cgroup_id;
+	__u32 pid;
+	__u32 tid;
+	__u32 flags;
+	__u32 cost_ns; /* Time in the program. */
+	__u32 n_kernel;
+	__u32 n_user;
+	struct record_regs regs;
+	__u64 chain[2 * RECORD_CHAIN_MAX]; /* Only the used part is sent: the kernel's, then the frame pointers'. */
+};

@@ -1,0 +1,79 @@
+/* Runs in the timer interrupt, and only copies: registers, the kernel's stack and the live user stack. */
+#include "bpf/exclusion.bpf.h"
+#include "bpf/stack.bpf.h"
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+/* User space drains on a timer. It is woken early only when the ring holds this much. */
+volatile __u64 wake_threshold = 0;
+
+/* Uncounted, a gap would look like idle time. */
+__u64 n_ring_full = 0;
+
+static __always_inline __u32 take_chain(struct tick_context *ctx, __u64 *into, __u64 flags)
+{
+	long size = bpf_get_stack(ctx, into, RECORD_CHAIN_MAX * sizeof(*into), flags);
+
+	return size > 0 ? size / sizeof(*into) : 0;
+}
+
+static __always_inline bool has_user_context(struct task_struct *task)
+{
+	return task->mm && !(task->flags & (PF_KTHREAD | PF_IO_WORKER));
+}
+
+/* Returns false if the ring is full. */
+static __always_inline bool take_user_context(struct tick_context *ctx, struct task_struct *task,
+					      struct record_sample *sample)
+{
+	if (bpf_probe_read_kernel(&sample->regs, sizeof(sample->regs), (void *)bpf_task_pt_regs(task)) < 0)
+		return true;
+	sample->flags |= RECORD_HAS_USER;
+
+	int copied = copy_user_stack(task, &sample->regs);
+	__u64 n_kernel = sample->n_kernel;
+
+	barrier_var(n_kernel);
+	if (copied == COPY_CUT && n_kernel <= RECORD_CHAIN_MAX) {
+		sample->flags |= RECORD_STACK_CUT;
+		sample->n_user = take_chain(ctx, sample->chain + n_kernel, BPF_F_USER_STACK);
+	}
+	return copied != COPY_RING_FULL;
+}
+
+static __always_inline bool submit(struct record_sample *sample)
+{
+	__u64 size = __builtin_offsetof(struct record_sample, chain) +
+		     ((__u64)sample->n_kernel + sample->n_user) * sizeof(sample->chain[0]);
+	bool wake = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) >= wake_threshold;
+
+	sample->cost_ns = bpf_ktime_get_ns() - sample->header.time_ns;
+	barrier_var(size);
+	return size <= sizeof(*sample) &&
+	       bpf_ringbuf_output(&ring, sample, size, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP) == 0;
+}
+
+/* Always returns 0, which keeps the kernel from writing a sample of its own. */
+SEC("perf_event")
+int profd_tick(struct tick_context *ctx)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct record_sample *sample = current_sample();
+	__u64 pid_tid = bpf_get_current_pid_tgid(), now = bpf_ktime_get_ns();
+	bool in_kernel = (ctx->regs.cs & 3) == 0;
+
+	if (!sample || pid_tid == 0 || (has_exclusions && task_is_excluded()))
+		return 0;
+
+	sample->header = (struct record_header){ now, bpf_get_smp_processor_id(), RECORD_SAMPLE };
+	sample->cgroup_id = bpf_get_current_cgroup_id();
+	sample->pid = pid_tid >> 32;
+	sample->tid = pid_tid;
+	sample->flags = 0;
+	sample->n_user = 0;
+	sample->n_kernel = in_kernel ? take_chain(ctx, sample->chain, 0) : 0;
+
+	if ((has_user_context(task) && !take_user_context(ctx, task, sample)) || !submit(sample))
+		__sync_fetch_and_add(&n_ring_full, 1);
+	return 0;
+}

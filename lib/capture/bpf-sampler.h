@@ -1,0 +1,31 @@
+/* The loaded BPF program and its ring. */
+#pragma once
+
+#include "base/error.h"
+#include "capture/exclusion.h"
+#include "capture/sink.h"
+
+struct bpf_sampler;
+
+/* Sizes the ring for that many samples a second. Samples go to `sink`, which must outlive the sampler. */
+int bpf_sampler_new(size_t stack_limit, uint64_t peak_rate, struct sink *sink, struct bpf_sampler **ret,
+		    struct error *error);
+void bpf_sampler_free(struct bpf_sampler *s);
+DEFINE_CLEANUP(struct bpf_sampler *, bpf_sampler_free)
+
+/* To attach to perf events. */
+int bpf_sampler_program_fd(const struct bpf_sampler *s);
+
+/* Signals, as an edge, that the ring should be drained now. */
+int bpf_sampler_ring_fd(const struct bpf_sampler *s);
+size_t bpf_sampler_ring_bytes(const struct bpf_sampler *s);
+
+/* One of the program's maps, for the runtimes that have a part in it. */
+int bpf_sampler_map_fd(const struct bpf_sampler *s, const char *name);
+
+/* Reads the samples taken up to now. If there are none, the next one signals at once. */
+void bpf_sampler_drain(struct bpf_sampler *s);
+
+/* What is in both sets stays excluded throughout. */
+int bpf_sampler_change_exclusions(struct bpf_sampler *s, const struct exclusion_set *from,
+				  const struct exclusion_set *to);

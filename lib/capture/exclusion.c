@@ -1,0 +1,94 @@
+#include "capture/exclusion.h"
+
+#include "bpf/exclusion-key.h"
+#include "capture/cgroup.h"
+
+static uint64_t name_key(const char *name, size_t length)
+{
+	__u64 padded[EXCLUSION_NAME_WORDS] = {};
+
+	memcpy(padded, name, MIN(length, sizeof(padded) - 1));
+	return exclusion_name_key(padded);
+}
+
+/* Steps over the next name of a path. Returns false at its end. */
+static bool next_name_key(const char **path, uint64_t *ret)
+{
+	const char *name = *path + strspn(*path, "/");
+	size_t length = strcspn(name, "/");
+
+	*ret = name_key(name, length);
+	*path = name + length;
+	return length > 0;
+}
+
+static int add_unit(struct exclusion_set *set, const char *unit, struct error *error)
+{
+	if (strpbrk(unit, "/*?["))
+		return error_set(error, -EINVAL,
+				 "Cannot exclude '%s': give one unit's exact name, or that of its slice", unit);
+
+	_cleanup_free_ char *name = cgroup_unit_name(unit);
+
+	return !name || vector_push(&set->keys, name_key(name, strlen(name))) < 0 ? error_oom(error) : 0;
+}
+
+static int add_cgroup(struct exclusion_set *set, const char *name, struct error *error)
+{
+	_cleanup_free_ char *path = NULL;
+	uint64_t path_key = EXCLUSION_ROOT_KEY, key;
+
+	if (cgroup_path_of_name(name, &path) < 0)
+		return error_oom(error);
+
+	for (const char *rest = path; next_name_key(&rest, &key);)
+		path_key = exclusion_mix(path_key, key);
+
+	return vector_push(&set->keys, path_key) < 0 ? error_oom(error) : 0;
+}
+
+int exclusion_set_make(const struct exclusions *exclusions, struct exclusion_set *ret, struct error *error)
+{
+	_cleanup_(exclusion_set_free) struct exclusion_set set = {};
+	int r = 0;
+
+	if (exclusions->n_units + exclusions->n_cgroups > EXCLUSIONS_MAX)
+		return error_set(error, -E2BIG, "More than %d exclusions; exclude a slice instead", EXCLUSIONS_MAX);
+
+	for (size_t i = 0; r == 0 && i < exclusions->n_units; i++)
+		r = add_unit(&set, exclusions->units[i], error);
+	for (size_t i = 0; r == 0 && i < exclusions->n_cgroups; i++)
+		r = add_cgroup(&set, exclusions->cgroups[i], error);
+	if (r < 0)
+		return r;
+
+	*ret = TAKE_STRUCT(set);
+	return 0;
+}
+
+void exclusion_set_free(struct exclusion_set *set)
+{
+	vector_free(&set->keys);
+}
+
+bool exclusion_set_has_key(const struct exclusion_set *set, uint64_t key)
+{
+	VECTOR_FOREACH (excluded, &set->keys)
+		if (*excluded == key)
+			return true;
+	return false;
+}
+
+bool exclusion_set_covers(const struct exclusion_set *set, const char *cgroup_path)
+{
+	uint64_t path_key = EXCLUSION_ROOT_KEY, key;
+
+	while (!exclusion_set_has_key(set, path_key)) {
+		if (!next_name_key(&cgroup_path, &key))
+			return false;
+		if (exclusion_set_has_key(set, key))
+			break;
+		path_key = exclusion_mix(path_key, key);
+	}
+	return true;
+}

@@ -1,0 +1,39 @@
+/* What this kernel allows, and what it is safe to ask of it. */
+#pragma once
+
+#include <sys/utsname.h>
+
+#include "base/error.h"
+#include "base/vector.h"
+
+struct kernel_version {
+	unsigned major;
+	unsigned minor;
+	unsigned patch;
+};
+
+/* Takes the patch level from the version text where Debian keeps it there. -EINVAL if the release is no version. */
+int kernel_version_parse(const struct utsname *name, struct kernel_version *ret);
+
+/* -EOPNOTSUPP where the BPF back end could lock the host up, or lacks what it needs. */
+int kernel_version_check_bpf(struct kernel_version version, struct error *error);
+
+/* All that can be told without loading anything: the running kernel's version, its BTF, our PID namespace. */
+int kernel_check_bpf(struct error *error);
+
+/* Fails if /proc numbers processes otherwise than we do. */
+int kernel_check_proc(struct error *error);
+
+/* Explains a refusal of perf_event_open(): the setting in the way, and the remedy. Returns `code`. */
+int kernel_explain_denial(int code, bool per_cpu, struct error *error);
+
+/* The highest rate that the kernel takes without throttling. It lowers that by itself when interrupts are slow. */
+unsigned kernel_max_frequency(void);
+
+typedef VECTOR(int) cpu_list;
+
+/* Appends the CPUs of a list such as "0,3-7". */
+int cpu_list_parse(const char *text, cpu_list *into);
+
+/* `which` is "online" or "possible". */
+int cpu_list_read(const char *which, cpu_list *into);

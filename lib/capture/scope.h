@@ -1,0 +1,25 @@
+/* Checks a scope, and opens its events. */
+#pragma once
+
+#include "base/error.h"
+#include "capture/cpu-scope.h"
+#include "capture/settings.h"
+#include "capture/thread-scope.h"
+
+struct open_scope {
+	VECTOR(char *) cgroups; /* Real directories, none inside another. */
+	VECTOR(pid_t) pids;     /* None inside one of those. */
+	pid_t command;
+	struct buffer description;
+
+	struct cpu_scope cpus;
+	struct thread_scope threads;
+};
+
+/* Starts from all zeroes. Leaves out what another part of the scope covers, since it would be sampled twice. */
+int scope_resolve(struct open_scope *s, const struct scope *wanted, struct error *error);
+
+bool scope_is_whole_host(const struct open_scope *s);
+
+int scope_open(struct open_scope *s, struct sources *sources, struct error *error);
+void scope_done(struct open_scope *s);

@@ -1,0 +1,21 @@
+/* Where the back ends put what they read. */
+#pragma once
+
+#include "capture/event.h"
+
+struct capture_counts {
+	uint64_t samples_lost;    /* A ring was full. */
+	uint64_t samples_dropped; /* Read, but malformed or without memory to keep them. */
+	uint64_t task_records_lost;
+	uint64_t throttles;
+	uint64_t bpf_cpu_ns;
+};
+
+struct sink {
+	void (*take)(struct event *e, void *userdata); /* Takes ownership. */
+	void *userdata;
+	struct capture_counts counts;
+};
+
+/* Reports that task records from that time up to now may be missing. */
+void sink_report_gap(struct sink *sink, uint64_t since_ns);

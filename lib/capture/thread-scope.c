@@ -1,0 +1,237 @@
+#include "capture/thread-scope.h"
+
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "capture/procfs.h"
+
+#define ROLES (SOURCE_TICKS | SOURCE_TASKS)
+
+/* Threads that start others faster than we attach must not keep us here. */
+#define PASSES_MAX 8
+
+struct attached_thread {
+	pid_t pid;
+	struct source *source;
+};
+
+struct visit {
+	struct thread_scope *scope;
+	pid_t pid;
+	int (*on_child)(pid_t child, void *scope);
+	size_t n_attached;
+};
+
+/* Most of the threads to come are idle, so each gets a share of what is left, not of the whole. */
+static size_t choose_ring_size(const struct thread_scope *t)
+{
+	size_t left = LESS_BY(RINGS_BUDGET, t->sources->ring_bytes);
+
+	return MIN(sources_ring_size(t->sources, ROLES), left / (t->n_expected + 16));
+}
+
+static int attach_thread(struct thread_scope *t, pid_t pid, pid_t tid)
+{
+	struct source_target target = { .pid = tid, .cpu = -1, .cgroup_fd = -1 };
+	_cleanup_free_ struct attached_thread *thread = calloc(1, sizeof(*thread));
+	int r = -ENOBUFS;
+
+	if (!thread)
+		return -ENOMEM;
+
+	for (size_t size = MAX(choose_ring_size(t), PERF_RING_PAGE); r == -ENOBUFS && size >= PERF_RING_PAGE; size /= 4)
+		r = sources_open(t->sources, target, ROLES, size, &thread->source);
+	if (r < 0)
+		return r;
+
+	thread->pid = pid;
+	if (map_put(&t->threads, tid, thread) < 0) {
+		sources_close(t->sources, thread->source);
+		return -ENOMEM;
+	}
+	TAKE_PTR(thread);
+	return 0;
+}
+
+static int visit_thread(pid_t tid, void *userdata)
+{
+	struct visit *v = userdata;
+	struct thread_scope *t = v->scope;
+	char children[64];
+
+	if (map_get(&t->threads, tid))
+		return 0;
+
+	int r = attach_thread(t, v->pid, tid);
+
+	t->n_expected = LESS_BY(t->n_expected, 1);
+	if (r == -ESRCH)
+		return 0;
+	if (r < 0)
+		return r;
+
+	v->n_attached++;
+	snprintf(children, sizeof(children), "/proc/%d/task/%d/children", v->pid, tid);
+	return procfs_each_listed(children, v->on_child, t);
+}
+
+static int count_new_thread(pid_t tid, void *userdata)
+{
+	struct thread_scope *t = userdata;
+
+	t->n_expected += !map_get(&t->threads, tid);
+	return 0;
+}
+
+static void report_attachment(struct thread_scope *t, pid_t pid, bool whole_process, uint64_t time_ns)
+{
+	struct event *e = event_new(whole_process ? EVENT_ATTACH : EVENT_ATTACH_THREAD, 0);
+
+	if (e) {
+		e->time_ns = time_ns;
+		e->pid = e->tid = pid;
+		t->sources->sink->take(e, t->sources->sink->userdata);
+	}
+}
+
+/* Returns how many threads were new. */
+static ssize_t visit_process(struct thread_scope *t, pid_t pid, int (*on_child)(pid_t, void *))
+{
+	struct visit v = { .scope = t, .pid = pid, .on_child = on_child };
+	uint64_t begin_ns = now_ns(CLOCK_MONOTONIC);
+	bool had_leader = map_get(&t->threads, pid);
+	size_t n_before = SIZE_MAX;
+	char tasks[32];
+	int r = 0;
+
+	snprintf(tasks, sizeof(tasks), "/proc/%d/task", pid);
+	for (int pass = 0; r == 0 && pass < PASSES_MAX && v.n_attached != n_before; pass++) {
+		n_before = v.n_attached;
+		t->n_expected = 0;
+		r = procfs_each_entry(tasks, count_new_thread, t);
+		if (r == 0 && t->n_expected > 0)
+			r = procfs_each_entry(tasks, visit_thread, &v);
+	}
+
+	if (v.n_attached > 0)
+		report_attachment(t, pid, !had_leader && map_get(&t->threads, pid), begin_ns);
+	return r < 0 ? r : (ssize_t)v.n_attached;
+}
+
+static int remember_elder_child(pid_t child, void *userdata)
+{
+	struct thread_scope *t = userdata;
+
+	return vector_push(&t->elder_children, child);
+}
+
+int thread_scope_add(struct thread_scope *t, pid_t pid)
+{
+	uint64_t leader;
+
+	if (procfs_read_status(pid, "Tgid", &leader) < 0)
+		return -ESRCH;
+	if (map_get(&t->threads, leader))
+		return 0;
+
+	ssize_t n = visit_process(t, (pid_t)leader, remember_elder_child);
+
+	return n < 0 ? (int)n : n == 0 ? -ESRCH : 0;
+}
+
+static int plan_visit(pid_t pid, void *userdata)
+{
+	struct thread_scope *t = userdata;
+
+	VECTOR_FOREACH (planned, &t->to_visit)
+		if (*planned == pid)
+			return 0;
+	return vector_push(&t->to_visit, pid);
+}
+
+static int plan_visit_unless_elder(pid_t child, void *userdata)
+{
+	struct thread_scope *t = userdata;
+
+	VECTOR_FOREACH (elder, &t->elder_children)
+		if (*elder == child)
+			return 0;
+	return plan_visit(child, t);
+}
+
+/* Fork records were lost, so look at every thread's siblings and children. */
+static void plan_all_visits(struct thread_scope *t)
+{
+	MAP_FOREACH (struct attached_thread, thread, &t->threads) {
+		char children[64];
+
+		snprintf(children, sizeof(children), "/proc/%d/task/%d/children", thread->pid,
+			 thread->source->target.pid);
+		(void)plan_visit(thread->pid, t);
+		(void)procfs_each_listed(children, plan_visit_unless_elder, t);
+	}
+}
+
+void thread_scope_observe(struct thread_scope *t, const struct event *e)
+{
+	if (e->type == EVENT_FORK && e->pid > 0)
+		(void)plan_visit(e->pid, t);
+	else if (e->type == EVENT_EXEC)
+		(void)vector_push(&t->execed, e->pid);
+	else if (e->type == EVENT_GAP)
+		plan_all_visits(t);
+}
+
+/* Any thread that calls exec takes over the leader's TID, under which it would get a second event. Start afresh. */
+static void detach_if_threaded(struct thread_scope *t, pid_t pid)
+{
+	bool threaded = false;
+
+	MAP_FOREACH (struct attached_thread, thread, &t->threads)
+		threaded |= thread->pid == pid && thread->source->target.pid != pid;
+	if (!threaded)
+		return;
+
+	LIST_FOREACH (struct source, source, &t->sources->all, node) {
+		const struct attached_thread *thread = map_get(&t->threads, source->target.pid);
+
+		if (thread && thread->pid == pid) {
+			thread_scope_forget(t, source);
+			sources_close(t->sources, source);
+		}
+	}
+	(void)plan_visit(pid, t);
+}
+
+void thread_scope_catch_up(struct thread_scope *t)
+{
+	for (size_t i = 0; i < t->execed.n; i++)
+		detach_if_threaded(t, t->execed.items[i]);
+	t->execed.n = 0;
+
+	for (size_t i = 0; i < t->to_visit.n; i++) {
+		ssize_t r = visit_process(t, t->to_visit.items[i], plan_visit);
+
+		if (r < 0) {
+			t->n_missed++;
+			t->miss_error = (int)r;
+		}
+	}
+	t->to_visit.n = 0;
+}
+
+void thread_scope_forget(struct thread_scope *t, const struct source *source)
+{
+	if (source->target.cpu < 0)
+		free(map_remove(&t->threads, source->target.pid));
+}
+
+void thread_scope_done(struct thread_scope *t)
+{
+	MAP_FOREACH (struct attached_thread, thread, &t->threads)
+		free(thread);
+	map_free(&t->threads);
+	vector_free(&t->to_visit);
+	vector_free(&t->execed);
+	vector_free(&t->elder_children);
+}

@@ -1,0 +1,30 @@
+/* An event for each thread of some processes, and for each that they start later. */
+#pragma once
+
+#include "base/map.h"
+#include "capture/source.h"
+
+struct thread_scope {
+	struct sources *sources;
+	struct map threads;     /* By TID. */
+	VECTOR(pid_t) to_visit; /* Processes that may have threads or children without an event. */
+	VECTOR(pid_t) execed;
+	VECTOR(pid_t) elder_children; /* Those that were there before the start are not in the scope. */
+	size_t n_expected;            /* Threads that are about to need a ring. */
+	uint64_t n_missed;
+	int miss_error; /* Why the last thread was missed. */
+};
+
+/* Attaches to all threads of the process that `pid` belongs to. Fails if any is missed; -ESRCH if there is none. */
+int thread_scope_add(struct thread_scope *t, pid_t pid);
+
+/* To be shown each event as it is read. */
+void thread_scope_observe(struct thread_scope *t, const struct event *e);
+
+/* Attaches to the tasks that those events told of, and to all that these have started since. */
+void thread_scope_catch_up(struct thread_scope *t);
+
+/* The source's thread has exited. */
+void thread_scope_forget(struct thread_scope *t, const struct source *source);
+
+void thread_scope_done(struct thread_scope *t);
