@@ -1,0 +1,1 @@
+lib_sources += files('image.c', 'model.c', 'space.c')
