@@ -1,1 +1,1 @@
-lib_sources += files('stack.c')
+lib_sources += files('stack.c', 'unwind.c')
