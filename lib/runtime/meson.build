@@ -1,1 +1,1 @@
-lib_sources += files('cgroup-labels.c')
+lib_sources += files('cgroup-labels.c', 'runtimes.c')

@@ -1,0 +1,119 @@
+/* What the helpers can be asked. Both ends are the same executable, so requests and replies are plain structs. */
+#pragma once
+
+#include "capture/event.h"
+
+/* Each message is this header and `size` bytes. */
+struct message_header {
+	uint32_t size;
+	int32_t code; /* In a request the job, in a reply its result. */
+};
+
+#define MESSAGE_SIZE_MAX (16 * MIB)
+
+enum job {
+	/* The opener's. */
+	JOB_OPEN,        /* open_request and the path → open_reply */
+	JOB_OPEN_DEBUG,  /* debug_request and the path of the stripped file → nothing */
+	JOB_OPEN_KERNEL, /* A handle → nothing */
+	JOB_SCAN,        /* process_id → scan_reply, its threads, and each region with its path */
+	JOB_LIST,        /* Cgroup directories, each with its NUL, or none for the host → PIDs */
+	JOB_FIND_CGROUP, /* cgroup_request → its path */
+	JOB_RUNTIME_OPEN,
+
+	/* The reader's. */
+	JOB_IDENTIFY,  /* identify_request → object_info, and for each runtime a uint32_t size and what it found */
+	JOB_ADD_DEBUG, /* debug_handles → nothing */
+	JOB_CHUNK,     /* chunk_request → a chunk */
+	JOB_STEP,      /* step_request and the stack's bytes → regs, with the result of object_step() */
+	JOB_CLOSE,     /* A handle → nothing */
+	JOB_TRIM,      /* Nothing → nothing */
+	JOB_RUNTIME_READ,
+
+	N_JOBS,
+};
+
+static inline bool job_is_for_reader(unsigned job)
+{
+	return job >= JOB_IDENTIFY;
+}
+
+/* The ways to a process in /proc. Once it has gone, its parent may still have the same root. */
+struct process_id {
+	pid_t pid;
+	pid_t live_tid;
+	pid_t parent_pid; /* 0 if not known. */
+};
+
+/* A mapping, as its record or /proc described it. */
+struct mapping_id {
+	struct process_id process;
+	uint64_t start;
+	uint64_t end;
+	uint64_t device;
+	uint64_t inode;
+};
+
+struct open_request {
+	uint64_t handle;
+	uint64_t known_stamp; /* If the file still has this stamp, no descriptor is passed. 0 to get one anyway. */
+	struct mapping_id mapping;
+};
+
+/* Times are CLOCK_MONOTONIC, and 0 for long ago. */
+struct open_reply {
+	uint64_t stamp; /* Differs whenever the contents may. Never 0. */
+	uint64_t checked_ns;
+	uint64_t written_ns; /* The contents surely changed then. */
+	uint64_t touched_ns; /* They have surely not changed since. */
+};
+
+struct debug_handles {
+	uint64_t object;
+	uint64_t debug_file;
+};
+
+struct debug_request {
+	uint64_t handle;
+	struct process_id process;
+	uint32_t n_skipped; /* Candidates that exist, but turned out to belong to another build. */
+	char build_id[129];
+	char debuglink[256];
+};
+
+struct scan_reply {
+	uint64_t begin_ns;
+	pid_t parent;
+	char name[COMM_SIZE];
+	uint32_t n_threads;
+	uint32_t n_regions;
+};
+
+struct cgroup_request {
+	uint64_t id;
+	struct process_id member;
+};
+
+enum code_source {
+	CODE_FILE,
+	CODE_VDSO, /* The reader's own, which is that of every 64-bit process. */
+	CODE_KERNEL,
+};
+
+struct identify_request {
+	uint64_t handle;
+	uint64_t source;
+};
+
+struct chunk_request {
+	uint64_t handle;
+	uint64_t index;
+};
+
+struct step_request {
+	uint64_t handle;
+	uint64_t offset;
+	uint64_t stack_address;
+	struct regs regs;
+	bool exact;
+};
