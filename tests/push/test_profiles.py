@@ -1,0 +1,109 @@
+"""What reaches the server. The receiver answers 400 to whatever Pyroscope would reject, split up or cut."""
+import platform
+
+from support.pprof import PERIOD, sample
+from support.store_names import NS
+
+
+def test_each_service_gets_its_cpu_time_in_a_profile_of_its_own(uploader, server):
+    uploader.add_window([
+        sample("main;serve", 3, comm="nginx", unit="nginx.service"),
+        sample("main;log", 4, comm="logger", unit="nginx.service"),
+        sample("main;build", 5, comm="make", unit="session-7.scope"),
+        sample("kthread;work", 1, comm="kworker/0:1"),
+        sample("kthread;work", 1, comm="kworker/1:2"),
+    ], host="web-1")
+    uploader.push("--label", "env=prod")
+
+    assert server.cpu_by_service() == {"nginx.service": 7 * PERIOD, "make": 5 * PERIOD, "kworker": 2 * PERIOD}
+    assert len(server.profiles) == 3
+    assert server.profiles[0].labels == {
+        "__name__": "process_cpu", "service_name": server.profiles[0].service, "host": "web-1", "env": "prod"}
+    assert server.cpu_by_stack()["main;serve"] == 3 * PERIOD
+
+
+def test_labels_that_would_multiply_series_are_dropped_and_their_samples_merged(uploader, server):
+    kept = {"comm": "java", "unit": "a.scope", "user_unit": "b.scope", "container": "c" * 64, "pod": "p-1"}
+    uploader.add_window([
+        sample("run", 1, pid=n, tid=n, second=n, thread=f"pool-{n}", cgroup=f"/a/{n}", **kept) for n in range(1, 50)])
+    uploader.push()
+
+    [profile] = server.profiles
+    assert [(s.labels, s.count) for s in profile.samples] == [(kept, 49)]
+
+
+def test_host_is_this_one_unless_the_window_or_a_label_says_otherwise(uploader, server):
+    uploader.add_window(host=None)
+    uploader.push()
+    uploader.add_window(host="recorded")
+    uploader.push("--label", "host=chosen")
+
+    assert [p.labels["host"] for p in server.profiles] == [platform.node(), "chosen"]
+
+
+def test_profile_bears_the_last_millisecond_of_its_window(uploader, server):
+    window = uploader.add_window()
+    uploader.push()
+
+    assert 0 < window.end_ns - server.profiles[0].time_ns <= NS // 500
+
+
+def test_names_are_demangled(uploader, server):
+    uploader.add_window([sample("_ZN4core3fmt5write17h0123456789abcdefE;_ZN2ns5Thing3runEi")])
+    uploader.push()
+
+    assert list(server.cpu_by_stack()) == ["core::fmt::write;ns::Thing::run"]
+
+
+def test_bad_and_overlong_text_is_made_acceptable(uploader, server):
+    uploader.add_window([sample("caf\udce9;" + "é" * 40_000, comm="ab\udcc3", pod="€" * 1000)])
+    uploader.push("--label", "rack=\udcff")
+
+    [profile] = server.profiles
+    assert (profile.service, profile.labels["rack"]) == ("ab\ufffd", "\ufffd")
+    assert profile.samples[0].stack == ["caf\ufffd", "é" * 32_767]
+    assert profile.samples[0].labels["pod"] == "€" * 682
+
+
+def test_too_many_samples_are_split_into_profiles_with_different_times(uploader, server):
+    uploader.add_window([sample(f"a{n // 200};b{n % 200}") for n in range(32_001)])
+    uploader.push()
+
+    assert [len(p.samples) for p in server.profiles] == [16_000, 16_000, 1]
+    assert len({p.time_ns // 10**6 for p in server.profiles}) == 3
+    assert server.cpu_by_service() == {"app": 32_001 * PERIOD}
+
+
+def test_too_many_bytes_are_split(uploader, server):
+    samples = [sample(f"main;{n:x<900}_{n}") for n in range(3000)]
+    uploader.add_window(samples)
+    uploader.push()
+
+    assert len(server.profiles) in (3, 4)
+    assert server.cpu_by_stack() == {";".join(s.stack): PERIOD for s in samples}
+
+
+def test_stack_that_is_too_large_keeps_its_innermost_frames(uploader, server):
+    deep, heavy = [f"f{n}" for n in range(1001)], [f"g{n}".ljust(60_000, "_") for n in range(30)]
+    uploader.add_window([sample(";".join(deep[1:]), comm="fits"), sample(";".join(deep), comm="deep"),
+                         sample(";".join(heavy), comm="heavy")])
+    uploader.push()
+
+    stacks = {p.service: p.samples[0].stack for p in server.profiles}
+    assert stacks == {"fits": deep[1:], "deep": ["[pruned]", *deep[2:]], "heavy": ["[pruned]", *heavy[-15:]]}
+
+
+def test_the_most_labels_allowed_fit_the_servers_limit(uploader, server):
+    uploader.add_window([sample("f", unit="a", user_unit="b", container="c", pod="d")])
+    labels = [f"--label=l{n}=v" for n in range(21)]
+
+    assert "at most 20" in uploader.push(*labels, status=2).stderr
+    uploader.push(*labels[:20])
+    assert len(server.profiles) == 1
+
+
+def test_empty_window_sends_nothing(uploader, server):
+    uploader.add_window([])
+
+    assert uploader.counts()["sent_profiles"] == 0
+    assert server.requests == []

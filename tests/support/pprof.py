@@ -1,0 +1,147 @@
+"""Reads and writes pprof files, with none of the product's code. Bytes that are not UTF-8 are surrogate escapes."""
+import gzip
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+PERIOD = 10_000_000
+_MAPPING_OF_SUFFIX = {"_[k]": "[kernel]", "_[j]": "[jit]", "_[p]": "[python]"}
+
+
+@dataclass
+class Sample:
+    stack: list  # Names, outermost first.
+    count: int
+    cpu_ns: int
+    labels: dict
+
+
+@dataclass
+class Profile:
+    samples: list
+    time_ns: int = 0
+    duration_ns: int = 0
+    period_ns: int = PERIOD
+    comments: list = field(default_factory=list)
+
+
+def sample(stack, count=1, comm="app", **labels):
+    """`stack` is a list, or "outer;inner". A name that ends in _[k], _[j] or _[p] is kernel, JIT or Python code."""
+    frames = stack.split(";") if isinstance(stack, str) else list(stack)
+    return Sample(frames, count, count * PERIOD, {"comm": comm, **labels})
+
+
+def _varint(number):
+    encoded = bytearray()
+    while number > 0x7f:
+        encoded.append(number & 0x7f | 0x80)
+        number >>= 7
+    encoded.append(number)
+    return bytes(encoded)
+
+
+def _field(number, value):
+    if isinstance(value, int):
+        return _varint(number << 3) + _varint(value)
+    return _varint(number << 3 | 2) + _varint(len(value)) + value
+
+
+def _message(*values):
+    """Fields are numbered from 1, and None leaves one out."""
+    return b"".join(_field(number, value) for number, value in enumerate(values, 1) if value is not None)
+
+
+class _Numbering(dict):
+    def __missing__(self, key):
+        self[key] = len(self) + 1
+        return self[key]
+
+
+def _name_and_mapping(frame):
+    if frame[-4:] in _MAPPING_OF_SUFFIX:
+        return frame[:-4], _MAPPING_OF_SUFFIX[frame[-4:]]
+    return frame, "[unknown]" if frame.startswith(("[unknown]", "[incomplete", "[pruned]")) else "/usr/bin/app"
+
+
+def encode(profile):
+    """A gzipped file, as the store holds."""
+    strings, frames, mappings = _Numbering(), _Numbering(), _Numbering()
+    cpu = _message(strings["cpu"], strings["nanoseconds"])
+    parts = [_field(1, _message(strings["samples"], strings["count"])), _field(1, cpu), _field(11, cpu),
+             _field(9, profile.time_ns), _field(10, profile.duration_ns), _field(12, profile.period_ns)]
+
+    def label(key, value):
+        if isinstance(value, str):
+            return _message(strings[key], strings[value])
+        return _message(strings[key], None, value, strings["seconds"] if key == "second" else None)
+
+    for s in profile.samples:
+        locations = b"".join(_varint(frames[frame]) for frame in reversed(s.stack))
+        labels = b"".join(_field(3, label(*pair)) for pair in s.labels.items() if pair[1] not in ("", None))
+        parts.append(_field(2, _message(locations, _varint(s.count) + _varint(s.cpu_ns)) + labels))
+    for frame, number in frames.items():
+        name, mapping = _name_and_mapping(frame)
+        parts.append(_field(4, _message(number, mappings[mapping], number * 16, _message(number))))
+        parts.append(_field(5, _message(number, strings[name], strings[name])))
+    parts += [_field(3, _message(number, 0, 1 << 40, 0, strings[path], 0, 1)) for path, number in mappings.items()]
+    parts += [_field(13, strings[comment]) for comment in ("profd.format=1", *profile.comments)]
+    parts += [_field(6, text.encode(errors="surrogateescape")) for text in ("", *strings)]
+    return gzip.compress(b"".join(parts), 1)
+
+
+def _read_varint(data, at):
+    number = shift = 0
+    while True:
+        number |= (data[at] & 0x7f) << shift
+        at, shift = at + 1, shift + 7
+        if data[at - 1] < 0x80:
+            return number, at
+
+
+def fields(data):
+    """A protobuf message, as the list of values of each field number."""
+    found, at = defaultdict(list), 0
+    while at < len(data):
+        tag, at = _read_varint(data, at)
+        value, at = _read_varint(data, at)
+        assert tag & 7 in (0, 2), "pprof has only numbers and bytes"
+        if tag & 7 == 2:
+            value, at = data[at:at + value], at + value
+        found[tag >> 3].append(value)
+    assert at == len(data), "the message is cut short"
+    return found
+
+
+def _last(message, number):
+    return message[number][-1] if message[number] else 0
+
+
+def _numbers(values):
+    """A repeated field, packed or not."""
+    for value in values:
+        if isinstance(value, int):
+            yield value
+            continue
+        at = 0
+        while at < len(value):
+            number, at = _read_varint(value, at)
+            yield number
+
+
+def decode(data, errors="surrogateescape"):
+    """Takes a file with profd's two sample types, gzipped or not."""
+    top = fields(gzip.decompress(data) if data[:2] == b"\x1f\x8b" else data)
+    strings = [text.decode(errors=errors) for text in top[6]]
+    types = [(strings[_last(t, 1)], strings[_last(t, 2)]) for t in map(fields, top[1])]
+    assert types == [("samples", "count"), ("cpu", "nanoseconds")]
+
+    functions = {_last(f, 1): strings[_last(f, 2)] for f in map(fields, top[5])}
+    locations = {_last(place, 1): [functions[_last(fields(line), 1)] for line in place[4]]
+                 for place in map(fields, top[4])}
+
+    def decode_sample(s):
+        stack = [name for number in _numbers(s[1]) for name in locations[number]]
+        labels = {strings[_last(pair, 1)]: strings[_last(pair, 2)] or _last(pair, 3) for pair in map(fields, s[3])}
+        return Sample(stack[::-1], *_numbers(s[2]), labels)
+
+    return Profile([decode_sample(fields(s)) for s in top[2]], _last(top, 9), _last(top, 10), _last(top, 12),
+                   [strings[number] for number in _numbers(top[13])])

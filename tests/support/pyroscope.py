@@ -1,0 +1,148 @@
+"""A stand-in for Pyroscope on loopback. It enforces the server's default limits, and fails when told to."""
+import gzip
+import json
+import re
+import ssl
+import sys
+import threading
+import time
+from collections import Counter, namedtuple
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from support import pprof
+from support.store_names import NS
+
+PUSH_PATH = "/push.v1.PusherService/Push"
+Request = namedtuple("Request", "time headers body")
+Pushed = namedtuple("Pushed", "service labels time_ns samples size")
+
+# With `hold`, an Event, the profile is stored but the answer waits for it. `hang_up` closes the connection instead.
+Answer = namedtuple("Answer", "status message headers hold hang_up", defaults=(200, "", {}, None, False))
+
+
+def _parse(body):
+    """Raises ValueError for several profiles in one request, and for text that is not UTF-8."""
+    [series] = map(pprof.fields, pprof.fields(body)[1])
+    [raw] = map(pprof.fields, series[2])
+    pairs = [(pair[1][0].decode(), pair[2][0].decode()) for pair in map(pprof.fields, series[1])]
+    labels, data = dict(pairs), gzip.decompress(raw[1][0])
+    if len(labels) < len(pairs):
+        raise ValueError("a label is repeated")
+
+    profile = pprof.decode(data, errors="strict")
+    return Pushed(labels.get("service_name"), labels, profile.time_ns, profile.samples, len(data))
+
+
+def _broken_limits(profile):
+    series = [{**profile.labels, **dict(labels)} for labels in {tuple(s.labels.items()) for s in profile.samples}]
+    pairs = [pair for labels in series for pair in labels.items()]
+    limits = {
+        "name and service": profile.labels.get("__name__") == "process_cpu" and profile.service,
+        "ingestion window": -600 * NS < time.time_ns() - profile.time_ns < 3600 * NS,
+        "size": profile.size <= 1 << 20,
+        "samples": 0 < len(profile.samples) <= 16_000,
+        "depth": all(0 < len(s.stack) <= 1000 for s in profile.samples),
+        "symbol length": all(len(name.encode()) <= 65_535 for s in profile.samples for name in s.stack),
+        "labels": all(len(labels) <= 30 for labels in series),
+        "label name": all(re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,1023}", name) for name, _ in pairs),
+        "label value": all(isinstance(value, str) and len(value.encode()) <= 2048 for _, value in pairs),
+    }
+    return [name for name, kept in limits.items() if not kept]
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        answer = self.server.take(self.path, Request(time.monotonic(), self.headers, body))
+        if answer.hold:
+            answer.hold.wait()
+        if answer.hang_up:
+            self.close_connection = True
+            return
+
+        text = b"" if answer.status == 200 else json.dumps({"code": "unknown", "message": answer.message}).encode()
+        self.send_response(answer.status)
+        kind = "application/json" if text else "application/proto"
+        for name, value in {"Content-Type": kind, "Content-Length": len(text), **answer.headers}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(text)
+
+    def log_message(self, *_):
+        pass
+
+
+class Receiver(ThreadingHTTPServer):
+    """`requests` has all that arrived, and `profiles` what was stored. `certificate` is a PEM file with its key."""
+
+    def __init__(self, certificate=None, listening=True):
+        super().__init__(("127.0.0.1", 0), _Handler, bind_and_activate=False)
+        self.server_bind()
+        if certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(certificate)
+            self.socket = context.wrap_socket(self.socket, server_side=True)
+
+        self.url = f"{'https' if certificate else 'http'}://127.0.0.1:{self.server_port}"
+        self.requests, self.profiles = [], []
+        self.refuse = lambda profile: None  # May return an Answer.
+        self._script, self._holds = [], []
+        self._lock = threading.Lock()
+        self._thread = threading.Thread(target=self.serve_forever, args=(0.01,))
+        if listening:
+            self.come_up()
+
+    def come_up(self):
+        """Until now the port was ours, but refused connections."""
+        self.server_activate()
+        self._thread.start()
+
+    def __exit__(self, *_):
+        for hold in self._holds:
+            hold.set()
+        if self._thread.is_alive():
+            self.shutdown()
+        self.server_close()
+
+    def handle_error(self, request, client_address):
+        if not isinstance(sys.exception(), OSError):  # Tests kill clients.
+            super().handle_error(request, client_address)
+
+    def script(self, *answers):
+        """Sets the answers to the next requests. None is the ordinary one."""
+        self._script += answers
+        self._holds += [answer.hold for answer in answers if answer and answer.hold]
+
+    def take(self, path, request):
+        with self._lock:
+            scripted = self._script.pop(0) if self._script else None
+            self.requests.append(request)
+            if path != PUSH_PATH or request.headers["Content-Type"] != "application/proto":
+                return Answer(404)
+            try:
+                profile = _parse(request.body)
+            except ValueError as error:
+                return Answer(400, str(error))
+            if broken := _broken_limits(profile):
+                return Answer(400, f"beyond the limits: {broken}")
+
+            answer = scripted or self.refuse(profile) or Answer()
+            if answer.status == 200 and not answer.hang_up:
+                self.profiles.append(profile)
+            return answer
+
+    def _cpu_by(self, key):
+        totals = Counter()
+        for profile in self.profiles:
+            for sample in profile.samples:
+                totals[key(profile, sample)] += sample.cpu_ns
+        return totals
+
+    def cpu_by_service(self):
+        return self._cpu_by(lambda profile, _: profile.service)
+
+    def cpu_by_stack(self):
+        return self._cpu_by(lambda _, sample: ";".join(sample.stack))
