@@ -1,0 +1,318 @@
+profctl(1)
+
+# NAME
+
+profctl - ask what this host was doing
+
+# SYNOPSIS
+
+*profctl* _VERB_ [_OPTION_]...++
+*profctl* *--version*
+
+# DESCRIPTION
+
+*profctl* queries the profiles that *profd*(8) stores, controls the daemon, and
+records single profiles without it. The store and the daemon are open to root and
+to the group *profd*.
+
+Results go to standard output; progress and warnings to standard error. Files are
+written with mode 0600, and under *sudo*(8) belong to the caller.
+
+# COMMON OPTIONS
+
+*--socket* _PATH_
+	The daemon's control socket. By default that of *profd.conf*(5).
+
+*--store* _DIR_
+	The directory of stored profiles. A query with *--store* and without *--socket*
+	asks no daemon.
+
+*--json*
+	Print one JSON object with a schema_version, integer nanoseconds and RFC 3339
+	times in UTC. Fields are only ever added.
+
+*--no-pager*
+	Do not use a pager.
+
+*-h*, *--help*
+	Show a verb's options.
+
+# QUERIES
+
+Every view weighs by CPU time. Cores are CPU time over recorded wall time.
+Percentages are of what the time and the "who" options select, before frame
+filters. A query never starts the daemon or closes a window.
+
+## top
+
+Shows self and total CPU time.
+
+*--by* *function*|*file*|*comm*|*pid*|*thread*|*unit*|*container*|*pod*|*cgroup*
+	What a row stands for. Default: function.
+
+*-n*, *--limit* _N_
+	The number of rows.
+
+*--live*
+	Keep refreshing. With *--json*, print one object a line.
+
+## timeline
+
+Shows CPU use over time, with what led each step.
+
+*--step* _DURATION_
+	The length of a step.
+
+## flame
+
+Draws a flame graph as one self-contained page.
+
+*-o*, *--output* _FILE_
+	Default: flame.html. A name that ends in .svg gives SVG.
+
+## diff
+
+Shows the selection minus a base, in cores. Filters apply to both. The selection
+defaults to the time from the base's end until now.
+
+*--base-since* _TIME_, *--base-until* _TIME_
+	The range of the base.
+
+*--base* _FILE_
+	Take the base from a file.
+
+*-o*, *--output* _FILE_
+	Write a differential flame graph, as a page.
+
+## export
+
+Writes one merged profile.
+
+*--format* *pprof*|*folded*|*speedscope*|*firefox*
+	By default the extension of the output decides, and failing that, pprof.
+
+*-o*, *--output* _FILE_
+	Default, or with *-*: standard output. Binary data is not written to a terminal.
+
+# SELECTION
+
+These options apply to all five queries. Names take globs. Repeats of an option
+mean "or", and different options mean "and". A question that the remaining data
+cannot answer, such as *--pid* where only summaries are left, fails and says so.
+
+*-i*, *--input* _FILE_
+	Read a profile instead of the store. Repeatable.
+
+*-S*, *--since* _TIME_, *-U*, *--until* _TIME_
+	From, and up to but excluding, written as for *journalctl*(1): 03:12,
+	"2026-03-01 03:12", yesterday, -1h. By default the last 15 minutes of a store, or
+	all of a file. *-S* alone runs to now, and *-U* alone covers the 15 minutes before.
+	A bare time of day is the latest one past; in *-U*, the first after *-S*.
+
+*-u*, *--unit* _UNIT_, *--user-unit* _UNIT_
+	A unit of the system's or a user's service manager.
+
+*--container* _ID_, *--pod* _UID_
+	A container or a Kubernetes pod. A prefix is enough.
+
+*--cgroup* _PATH_
+	A cgroup.
+
+*--comm* _NAME_, *--thread* _NAME_
+	A process or a thread, by name.
+
+*--pid* _PID_, *--tid* _TID_
+	A process or a thread, by number.
+
+*--focus* _REGEX_, *--ignore* _REGEX_
+	Keep, or drop, whole samples with a frame whose displayed name matches the POSIX
+	extended regular expression.
+
+*--source-lines*
+	Add source lines and inlined frames.
+
+*--no-demangle*
+	Show names as the symbol tables have them.
+
+# RECORDING
+
+## record
+
+*profctl record* [_OPTION_]... *--* _COMMAND_...++
+*profctl record* [_OPTION_]... *--pid* _PID_|*--cgroup* _PATH_|*--unit* _UNIT_|*--all*
+
+Records one profile, with no daemon.
+
+*-p*, *--pid* _PID_
+	A process, with all its threads and later children.
+
+*--cgroup* _PATH_, *-u*, *--unit* _UNIT_
+	A cgroup v2 directory or a systemd unit, with all below it.
+
+*-a*, *--all*
+	The whole host, less what *profd.conf*(5) excludes.
+
+*-F*, *--frequency* _HZ_
+	Samples per second of CPU time. Default: 499.
+
+*--duration* _DURATION_
+	End the sampling after this time. It never ends the command.
+
+*--capture* *auto*|*bpf*|*perf*
+	As in *profd.conf*(5).
+
+*-o*, *--output* _FILE_
+	Default: profile.pb.gz. An earlier one is kept as profile.pb.gz.old.
+
+*--format* *pprof*|*folded*|*speedscope*|*firefox*
+	As for *export*.
+
+# THE DAEMON
+
+## status
+
+Shows the scope, back end, rate, counts, quality, own cost, and what the store
+holds.
+
+*--format* *prometheus*
+	Print metrics for the textfile collector of node_exporter.
+
+*--cursor* _FILE_
+	The cursor of *push* from which the upload lag is read. By default that of
+	*profd-push.service*.
+
+## snapshot
+
+Closes the open window now. Prints the stored file's path, and its range on standard
+error.
+
+*-o*, *--output* _FILE_
+	Also write a copy.
+
+## list
+
+Lists the stored files.
+
+## reload
+
+Makes the daemon reread its configuration, and shows which changes need a restart.
+
+## doctor
+
+Checks the configuration, the kernel and its settings, capabilities, cgroups, the
+daemon, the store and its space. Then it samples a child of its own as a test, and
+lists the busiest programs of the last 15 minutes whose stacks are incomplete or lack
+names. A finding is *ok*, a *warning*, or a *problem* that stops profiling, and comes
+with its remedy. Nothing is changed.
+
+*--config* _FILE_
+	Check against this configuration instead of the system's.
+
+# UPLOADING
+
+## push
+
+Sends the stored windows that have not been sent yet to Grafana Pyroscope.
+
+*--follow*
+	Keep running, and send each new window.
+
+*--cursor* _FILE_
+	Where progress is kept. By default each destination and store has a cursor
+	in ~/.local/state/profd.
+
+*--config* _FILE_
+	Read the settings below from lines of _name_ = _value_. Options win.
+	*profd-push.service* reads /etc/profd/push.conf, and is off until that exists.
+
+*--url* _URL_
+	The server's base address, with no user or password in it.
+
+*--label* _NAME_=_VALUE_
+	Add a label to every profile. Repeatable. The label "host" replaces the host name.
+
+*--tenant* _ID_
+	Sent as X-Scope-OrgID.
+
+*--ca-file* _FILE_
+	Trust these certificate authorities instead of the system's.
+
+*--basic-auth-file* _FILE_
+	Log in with the _USER_:_PASSWORD_ in this file. By default the systemd credential
+	profd.push.basic-auth, if there is one.
+
+*--bearer-token-file* _FILE_
+	Log in with the token in this file. By default the systemd credential
+	profd.push.bearer-token, if there is one.
+
+*--max-age* _DURATION_
+	Skip and count older windows. Default: 1h.
+
+*--timeout* _DURATION_
+	The time limit of one request. Default: 30s.
+
+*--retries* _N_
+	Without *--follow*, give up after this many retries of one request. Default: 5.
+
+# FRAMES
+
+*libfoo.so+0x1a20*
+	Native code that has no symbol.
+
+*name\_[k]*, *name\_[j]*, *name\_[i]*
+	In folded text: a kernel, JIT or inlined frame.
+
+*[unknown]*
+	An address in no known code.
+
+*[incomplete:* _reason_*]*
+	The outermost frame of a stack that does not reach its thread's entry.
+
+*[pruned]*
+	In a summary, stands for the callers of a rare stack.
+
+# EXIT STATUS
+
+*0*
+	Done, also for an empty match or a diff with changes.
+
+*1*
+	Failed, or *doctor* found a problem.
+
+*2*
+	Wrong usage.
+
+*3*
+	*status* found no daemon.
+
+*4*
+	Nothing was recorded in the range.
+
+*record --* _COMMAND_ exits with the command's status: 128 plus the number of a fatal
+signal, and 126 and 127 as a shell does. It uses 125 for a failure of its own.
+
+# EXAMPLES
+
+What used the CPU at 03:12, and where in the busiest unit:
+
+```
+profctl top -S 03:12 -U 03:13 --by unit
+profctl flame -S 03:12 -U 03:13 -u redis-server
+```
+
+What changed since a deployment at 14:00:
+
+```
+profctl diff --base-since 13:00 --base-until 14:00
+```
+
+One command, with no daemon:
+
+```
+profctl record -- make
+profctl top -i profile.pb.gz
+```
+
+# SEE ALSO
+
+*profd*(8), *profd.conf*(5)
