@@ -46,32 +46,44 @@ static int append(struct intern_table *t, const void *item, size_t size)
 	return t->n++;
 }
 
+/* The slot that holds the item, or the free one where it belongs. */
+static inline struct intern_slot *find_slot(const struct intern_table *t, const void *item, size_t size, uint32_t hash)
+{
+	for (size_t i = hash;; i++) {
+		struct intern_slot *slot = &t->slots[i & (t->n_slots - 1)];
+		uint32_t id = slot->id_plus_one - 1;
+
+		if (!slot->id_plus_one || (slot->hash == hash && intern_item_size(t, id) == size &&
+					   memcmp(intern_item(t, id), item, t->key_size ?: size) == 0))
+			return slot;
+	}
+}
+
 int intern_add(struct intern_table *t, const void *item, size_t size)
 {
 	if ((t->n + 1) * 4 > t->n_slots * 3 && grow_index(t) < 0)
 		return -ENOMEM;
 
-	size_t key_size = t->key_size ?: size, mask = t->n_slots - 1;
-	uint32_t hash = hash_bytes(item, key_size);
-	size_t i = hash & mask;
+	uint32_t hash = hash_bytes(item, t->key_size ?: size);
+	struct intern_slot *slot = find_slot(t, item, size, hash);
 
-	for (; t->slots[i].id_plus_one; i = (i + 1) & mask) {
-		uint32_t id = t->slots[i].id_plus_one - 1;
-
-		if (t->slots[i].hash == hash && intern_item_size(t, id) == size &&
-		    memcmp(intern_item(t, id), item, key_size) == 0)
-			return id;
-	}
+	if (slot->id_plus_one)
+		return slot->id_plus_one - 1;
 
 	int id = append(t, item, size);
 	if (id >= 0)
-		t->slots[i] = (struct intern_slot){ hash, id + 1 };
+		*slot = (struct intern_slot){ hash, id + 1 };
 	return id;
+}
+
+bool intern_has(const struct intern_table *t, const void *item, size_t size)
+{
+	return t->n > 0 && find_slot(t, item, size, hash_bytes(item, t->key_size ?: size))->id_plus_one;
 }
 
 void intern_reindex(struct intern_table *t)
 {
-	if (t->n == 0)
+	if (t->n_slots == 0)
 		return;
 
 	memset(t->slots, 0, t->n_slots * sizeof(*t->slots));

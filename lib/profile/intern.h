@@ -22,6 +22,8 @@ struct intern_table {
 /* Returns the item's ID, or -ENOMEM, also at 4 GiB of items. The item may lie inside the table. */
 int intern_add(struct intern_table *t, const void *item, size_t size);
 
+bool intern_has(const struct intern_table *t, const void *item, size_t size);
+
 /* Makes the items findable again after their keys were changed in place. */
 void intern_reindex(struct intern_table *t);
 
@@ -52,4 +54,9 @@ static inline size_t intern_bytes(const struct intern_table *t)
 static inline int intern_add_string(struct intern_table *t, const char *s)
 {
 	return intern_add(t, s, strlen(s) + 1);
+}
+
+static inline bool intern_has_string(const struct intern_table *t, const char *s)
+{
+	return intern_has(t, s, strlen(s) + 1);
 }

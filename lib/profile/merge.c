@@ -86,7 +86,14 @@ int profile_copy_stack(struct profile_copier *c, uint32_t id)
 
 	size_t depth;
 	const uint32_t *frames = profile_stack(c->from, id, &depth);
+	uint32_t ends[2];
 
+	if (c->options.drop_callers && depth > 1) {
+		ends[0] = frames[0];
+		ends[1] = frames[depth - 1];
+		frames = ends;
+		depth = profile_frame(c->from, ends[1])->kind == FRAME_MARKER ? 2 : 1;
+	}
 	if (vector_reserve(&c->scratch, depth) < 0)
 		return -ENOMEM;
 

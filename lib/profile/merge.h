@@ -12,9 +12,10 @@
 /* All zeroes copies everything. */
 struct merge_options {
 	unsigned drop_labels;
-	bool by_function; /* Frames lose their offset and line. */
-	bool drop_time;   /* Every sample gets second 0, and the result is `untimed`. */
-	uint32_t step_s;  /* Times are rounded down to a multiple of this on the wall clock, but not below the start. */
+	bool by_function;  /* Frames lose their offset and line. */
+	bool drop_callers; /* Stacks keep their innermost frame, and the marker that they may end in. */
+	bool drop_time;    /* Every sample gets second 0, and the result is `untimed`. */
+	uint32_t step_s; /* Times are rounded down to a multiple of this on the wall clock, but not below the start. */
 
 	/* If set, only the samples for which it returns true are copied. */
 	bool (*keep)(const struct profile_sample *sample, void *userdata);

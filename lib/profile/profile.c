@@ -1,5 +1,8 @@
 #include "profile/profile.h"
 
+#include <stdarg.h>
+#include <stdio.h>
+
 #include "base/text.h"
 #include "profile/intern.h"
 
@@ -118,6 +121,27 @@ int profile_add_sample(struct profile *p, const struct profile_sample *sample)
 	return 0;
 }
 
+uint64_t profile_keep_samples(struct profile *p, bool (*keep)(const struct profile_sample *sample, void *userdata),
+			      void *userdata)
+{
+	struct profile_sample *samples = intern_item(&p->samples, 0);
+	uint64_t removed_ns = 0;
+	size_t n_kept = 0;
+
+	for (size_t i = 0; i < p->samples.n; i++) {
+		if (keep(&samples[i], userdata))
+			samples[n_kept++] = samples[i];
+		else
+			removed_ns += samples[i].cpu_ns;
+	}
+	if (n_kept < p->samples.n) {
+		p->samples.n = n_kept;
+		p->samples.bytes.n = n_kept * sizeof(*samples);
+		intern_reindex(&p->samples);
+	}
+	return removed_ns;
+}
+
 int profile_add_loss(struct profile *p, const char *reason, uint64_t count)
 {
 	int id = profile_intern_string(p, reason);
@@ -147,6 +171,17 @@ int profile_add_note(struct profile *p, const char *note)
 		return id;
 
 	return contains(p->info.notes.items, p->info.notes.n, id) ? 0 : vector_push(&p->info.notes, id);
+}
+
+int profile_add_notef(struct profile *p, const char *format, ...)
+{
+	char note[1024];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(note, sizeof(note), format, arguments);
+	va_end(arguments);
+	return profile_add_note(p, note);
 }
 
 int profile_add_filter(struct profile *p, const char *filter)
@@ -196,10 +231,15 @@ void profile_move_start(struct profile *p, int64_t start_ns)
 	intern_reindex(&p->samples);
 }
 
+struct span profile_range(const struct profile *p)
+{
+	return (struct span){ p->info.start_ns, p->info.start_ns + p->info.duration_ns };
+}
+
 int profile_recorded(const struct profile *p, struct spans *into)
 {
 	if (p->info.recorded.n == 0)
-		return spans_add(into, (struct span){ p->info.start_ns, p->info.start_ns + p->info.duration_ns });
+		return spans_add(into, profile_range(p));
 
 	VECTOR_FOREACH (span, &p->info.recorded)
 		if (spans_add(into, *span) < 0)

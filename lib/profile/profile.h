@@ -133,11 +133,16 @@ void profile_replace_frame(struct profile *p, uint32_t id, const struct profile_
 /* Adds to the sample with the same stack, labels and second, if there is one. */
 int profile_add_sample(struct profile *p, const struct profile_sample *sample);
 
+/* Removes the samples for which `keep` returns false, and returns their CPU time. Their stacks and labels stay. */
+uint64_t profile_keep_samples(struct profile *p, bool (*keep)(const struct profile_sample *sample, void *userdata),
+			      void *userdata);
+
 /* Adds to the count for that reason. */
 int profile_add_loss(struct profile *p, const char *reason, uint64_t count);
 
 /* Does nothing if the profile has that note. */
 int profile_add_note(struct profile *p, const char *note);
+int profile_add_notef(struct profile *p, const char *format, ...) _printf_(2, 3);
 
 /* Likewise. */
 int profile_add_filter(struct profile *p, const char *filter);
@@ -148,6 +153,9 @@ const char *profile_attribute(const struct profile *p, const char *key);
 
 /* Changes start_ns and keeps each sample's time. One that would fall before the new start gets second 0. */
 void profile_move_start(struct profile *p, int64_t start_ns);
+
+/* From start_ns, for duration_ns. */
+struct span profile_range(const struct profile *p);
 
 /* Adds the times at which sampling ran to `into`. */
 int profile_recorded(const struct profile *p, struct spans *into);

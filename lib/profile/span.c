@@ -4,6 +4,21 @@
 
 #define JITTER_NS ((int64_t)(20 * NSEC_PER_MSEC))
 
+static int64_t round_up(int64_t ns, int64_t unit_ns)
+{
+	return ns > INT64_MAX - unit_ns ? ns : (ns + unit_ns - 1) / unit_ns * unit_ns;
+}
+
+struct span span_round_in(struct span s, int64_t unit_ns)
+{
+	return (struct span){ round_up(s.start_ns, unit_ns), s.end_ns - s.end_ns % unit_ns };
+}
+
+struct span span_round_out(struct span s, int64_t unit_ns)
+{
+	return (struct span){ s.start_ns - s.start_ns % unit_ns, round_up(s.end_ns, unit_ns) };
+}
+
 static bool meets(struct span first, struct span second)
 {
 	return llabs(second.start_ns - first.end_ns) <= JITTER_NS && second.end_ns > first.end_ns;

@@ -25,6 +25,18 @@ static inline struct span span_intersect(struct span a, struct span b)
 	return (struct span){ MAX(a.start_ns, b.start_ns), MIN(a.end_ns, b.end_ns) };
 }
 
+/* The least span that holds both. An empty one holds nothing. */
+static inline struct span span_join(struct span a, struct span b)
+{
+	if (span_ns(a) == 0 || span_ns(b) == 0)
+		return span_ns(a) > 0 ? a : b;
+	return (struct span){ MIN(a.start_ns, b.start_ns), MAX(a.end_ns, b.end_ns) };
+}
+
+/* These move both ends to multiples of `unit_ns`: towards each other, or apart as far as the numbers reach. */
+struct span span_round_in(struct span s, int64_t unit_ns);
+struct span span_round_out(struct span s, int64_t unit_ns);
+
 /* Ignores an empty span, and joins one to a neighbour that it meets within the jitter of two clock readings. */
 int spans_add(struct spans *spans, struct span span);
 

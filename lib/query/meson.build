@@ -1,4 +1,15 @@
 lib_sources += files(
+  'diff-names.c',
+  'diff.c',
+  'filter.c',
+  'input.c',
+  'loader.c',
+  'narrow.c',
+  'output.c',
+  'plan.c',
+  'query.c',
   'timestamp-format.c',
   'timestamp-parse.c',
+  'top.c',
+  'trust.c',
 )

@@ -1,0 +1,267 @@
+#include "query/filter.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+
+#include "base/parse.h"
+#include "base/text.h"
+#include "profile/names.h"
+
+/* The kernel cuts the names of programs and threads to this length. */
+#define TASK_NAME_MAX 15
+
+const char *filter_kind_option(enum filter_kind kind)
+{
+	static const char *const options[N_FILTER_KINDS] = {
+		[LABEL_USER_UNIT] = "user-unit", [FILTER_PID] = "pid",       [FILTER_TID] = "tid",
+		[FILTER_FOCUS] = "focus",        [FILTER_IGNORE] = "ignore",
+	};
+
+	return options[kind] ?: label_name((enum label)kind);
+}
+
+static bool is_glob(const char *text)
+{
+	return strpbrk(text, "*?[");
+}
+
+static bool has_unit_type(const char *name)
+{
+	static const char *const types[] = { ".service", ".scope", ".slice", ".socket", ".mount", ".swap" };
+
+	for (size_t i = 0; i < ELEMENTSOF(types); i++)
+		if (endswith(name, types[i]))
+			return true;
+	return false;
+}
+
+/* People know a cgroup both by its directory and by its path in /proc/PID/cgroup. Labels have the latter. */
+static void append_cgroup(struct buffer *b, const char *path)
+{
+	static const char *const mounts[] = { "/sys/fs/cgroup/unified", "/sys/fs/cgroup" };
+
+	for (size_t i = 0; i < ELEMENTSOF(mounts); i++) {
+		const char *rest = startswith(path, mounts[i]);
+
+		if (rest && (!*rest || *rest == '/')) {
+			path = rest;
+			break;
+		}
+	}
+	buffer_printf(b, "/%s", path + strspn(path, "/"));
+	while (b->size > 1 && b->data[b->size - 1] == '/')
+		b->size--;
+}
+
+/* Kubernetes shows a container as "containerd://ID". */
+static void append_id(struct buffer *b, const char *id)
+{
+	const char *scheme_end = strstr(id, "://");
+
+	for (id = scheme_end && scheme_end[3] ? scheme_end + 3 : id; *id; id++)
+		buffer_append_byte(b, tolower((unsigned char)*id));
+}
+
+static char *normalise(unsigned kind, const char *text)
+{
+	_cleanup_(buffer_free) struct buffer b = {};
+
+	if (kind == LABEL_CGROUP)
+		append_cgroup(&b, text);
+	else if (kind == LABEL_CONTAINER || kind == LABEL_POD)
+		append_id(&b, text);
+	else
+		buffer_append_string(&b, text);
+
+	if ((kind == LABEL_UNIT || kind == LABEL_USER_UNIT) && !is_glob(text) && !has_unit_type(text))
+		buffer_append_string(&b, ".service");
+	return buffer_string(&b) ? strdup((char *)b.data) : NULL;
+}
+
+static int compile(struct filter_term *term, struct error *error)
+{
+	_cleanup_free_ regex_t *regex = malloc(sizeof(*regex));
+	char reason[128];
+
+	if (!regex)
+		return error_oom(error);
+
+	int code = regcomp(regex, term->text, REG_EXTENDED | REG_NOSUB);
+	if (code != 0) {
+		regerror(code, regex, reason, sizeof(reason));
+		return error_set(error, -EINVAL, "--%s '%.200s' is not a POSIX extended regular expression: %s.",
+				 filter_kind_option(term->kind), term->text, reason);
+	}
+	term->regex = TAKE_PTR(regex);
+	return 0;
+}
+
+static void term_free(struct filter_term *term)
+{
+	if (term->regex)
+		regfree(term->regex);
+	free(term->regex);
+	free(term->text);
+}
+
+static int add_term(struct filter *f, enum filter_kind kind, const char *text, struct error *error)
+{
+	_cleanup_(term_free) struct filter_term term = { kind, normalise(kind, text) };
+	uint64_t number = 0;
+
+	if (!term.text || vector_reserve(&f->terms, 1) < 0)
+		return error_oom(error);
+	if ((kind == FILTER_PID || kind == FILTER_TID) && parse_unsigned(text, 1, INT32_MAX, &number) < 0)
+		return error_set(error, -EINVAL, "--%s takes a positive number, not '%.200s'. For a name, use --%s.",
+				 filter_kind_option(kind), text, kind == FILTER_PID ? "comm" : "thread");
+
+	int r = LABEL_BIT(kind) & FILTER_BITS_FRAMES ? compile(&term, error) : 0;
+	if (r < 0)
+		return r;
+
+	term.number = number;
+	f->kinds |= LABEL_BIT(kind);
+	return vector_push(&f->terms, TAKE_STRUCT(term));
+}
+
+int filter_add(struct filter *f, enum filter_kind kind, const char *text, struct error *error)
+{
+	static const char separators[] = ", \n";
+	bool is_list = kind == FILTER_PID || kind == FILTER_TID;
+	char *position;
+
+	if (!text[is_list ? strspn(text, separators) : 0])
+		return error_set(error, -EINVAL, "The argument of --%s is empty.", filter_kind_option(kind));
+	if (!is_list)
+		return add_term(f, kind, text, error);
+
+	/* As pidof and pgrep print them. */
+	_cleanup_free_ char *list = strdup(text);
+	if (!list)
+		return error_oom(error);
+
+	for (char *id = strtok_r(list, separators, &position); id; id = strtok_r(NULL, separators, &position)) {
+		int r = add_term(f, kind, id, error);
+		if (r < 0)
+			return r;
+	}
+	return 0;
+}
+
+void filter_free(struct filter *f)
+{
+	VECTOR_FOREACH (term, &f->terms)
+		term_free(term);
+	vector_free(&f->terms);
+	f->kinds = 0;
+}
+
+/* Backslashes are plain characters, since unit names are full of them. */
+static bool name_matches(const char *pattern, const char *name, int flags)
+{
+	return *name && (streq(pattern, name) || fnmatch(pattern, name, FNM_NOESCAPE | flags) == 0);
+}
+
+static bool is_in_slice(const char *cgroup, const char *slice)
+{
+	size_t length = strlen(slice);
+
+	for (const char *at = strchr(cgroup, '/'); at; at = strchr(at + 1, '/'))
+		if (strncmp(at + 1, slice, length) == 0 && (at[length + 1] == '/' || !at[length + 1]))
+			return true;
+	return false;
+}
+
+static bool term_matches(const struct filter_term *term, const struct profile *p, const struct profile_labels *labels)
+{
+	if (term->kind == FILTER_PID || term->kind == FILTER_TID)
+		return term->number == (term->kind == FILTER_PID ? labels->pid : labels->tid);
+
+	const char *value = profile_string(p, labels->strings[term->kind]);
+
+	switch ((enum label)term->kind) {
+	case LABEL_CGROUP:
+		return name_matches(streq(term->text, "/") ? "*" : term->text, value, FNM_LEADING_DIR);
+	case LABEL_CONTAINER:
+	case LABEL_POD:
+		return startswith(value, term->text) || name_matches(term->text, value, 0);
+	case LABEL_UNIT:
+	case LABEL_USER_UNIT:
+		return name_matches(term->text, value, 0) ||
+		       (endswith(term->text, ".slice") &&
+			is_in_slice(profile_string(p, labels->strings[LABEL_CGROUP]), term->text));
+	default:
+		return name_matches(term->text, value, 0) ||
+		       (strlen(value) == TASK_NAME_MAX && startswith(term->text, value));
+	}
+}
+
+bool filter_matches_labels(const struct filter *f, const struct profile *p, const struct profile_labels *labels)
+{
+	unsigned unmet = f->kinds & LABEL_BITS_ALL;
+
+	VECTOR_FOREACH (term, &f->terms)
+		if ((unmet & LABEL_BIT(term->kind)) && term_matches(term, p, labels))
+			unmet &= ~LABEL_BIT(term->kind);
+	return unmet == 0;
+}
+
+struct frame_verdicts {
+	const struct profile *profile;
+	struct functions functions;
+	unsigned *matched; /* By function: the kinds of the terms that match it. */
+	unsigned wanted;
+};
+
+static void frame_verdicts_free(struct frame_verdicts *v)
+{
+	functions_free(&v->functions);
+	free(v->matched);
+}
+
+static bool has_wanted_frames(const struct profile_sample *sample, void *userdata)
+{
+	const struct frame_verdicts *v = userdata;
+	unsigned matched = 0;
+	size_t depth;
+	const uint32_t *frames = profile_stack(v->profile, sample->stack, &depth);
+
+	for (size_t i = 0; i < depth; i++)
+		matched |= v->matched[v->functions.of_frame[frames[i]]];
+	return matched == v->wanted;
+}
+
+int filter_by_frames(const struct filter *f, struct profile *p, bool source_lines)
+{
+	_cleanup_(frame_verdicts_free) struct frame_verdicts v = { p, .wanted = f->kinds & LABEL_BIT(FILTER_FOCUS) };
+
+	if (!(f->kinds & FILTER_BITS_FRAMES))
+		return 0;
+	if (functions_init(&v.functions, p, source_lines) < 0)
+		return -ENOMEM;
+
+	v.matched = calloc(functions_count(&v.functions), sizeof(*v.matched));
+	if (!v.matched)
+		return -ENOMEM;
+
+	VECTOR_FOREACH (term, &f->terms)
+		for (size_t i = 0; term->regex && i < functions_count(&v.functions); i++)
+			if (regexec(term->regex, functions_name(&v.functions, i), 0, NULL, 0) == 0)
+				v.matched[i] |= LABEL_BIT(term->kind);
+
+	profile_info(p)->hidden_ns += profile_keep_samples(p, has_wanted_frames, &v);
+	return 0;
+}
+
+int filter_describe(const struct filter *f, struct profile *p)
+{
+	_cleanup_(buffer_free) struct buffer text = {};
+
+	VECTOR_FOREACH (term, &f->terms) {
+		buffer_clear(&text);
+		buffer_printf(&text, "--%s=%s", filter_kind_option(term->kind), term->text);
+		if (!buffer_string(&text) || profile_add_filter(p, (char *)text.data) < 0)
+			return -ENOMEM;
+	}
+	return 0;
+}

@@ -1,0 +1,169 @@
+#include "query/plan.h"
+
+#include <sys/stat.h>
+
+static int add_inputs(struct plan *plan, const struct query *q)
+{
+	for (size_t i = 0; i < q->n_inputs; i++)
+		if (vector_push(&plan->pieces, (struct piece){ .range = q->range, .path = q->inputs[i] }) < 0)
+			return -ENOMEM;
+	return 0;
+}
+
+static bool differ(const char *path_a, const char *path_b)
+{
+	struct stat a, b;
+
+	return stat(path_a, &a) == 0 && stat(path_b, &b) == 0 && (a.st_dev != b.st_dev || a.st_ino != b.st_ino);
+}
+
+/* The store answers for nearly everything, so a daemon that does not is no reason to fail. */
+static void ask_daemon(struct plan *plan, const struct query *q)
+{
+	struct error cause = {};
+
+	int r = control_read_unstored(q->socket, q->range.start_ns, &plan->unstored, &cause);
+	if (r == CONTROL_NO_DAEMON) {
+		error_format(&plan->warning, 0, "profd was not running at %s, so only the store was read.", q->socket);
+	} else if (r < 0) {
+		error_format(&plan->warning, 0, "Only the store was read. %s", cause.message);
+	} else if (!q->prefer_daemon_store && differ(q->store, plan->unstored.store)) {
+		error_format(&plan->warning, 0, "Only the store was read, since the profd at %s writes to another: %s.",
+			     q->socket, plan->unstored.store);
+		unstored_free(&plan->unstored);
+	}
+}
+
+static bool same_file(const struct store_file *a, const struct store_file *b)
+{
+	return a->sequence == b->sequence && a->start_ns == b->start_ns && a->n_windows == b->n_windows;
+}
+
+static void forget_summary(struct store_listing *l, const struct store_file *summary)
+{
+	for (size_t i = 0; i < l->summaries.n; i++)
+		if (same_file(&l->summaries.items[i], summary))
+			vector_splice(&l->summaries, i, 1, 0);
+}
+
+static bool overlaps(const struct store_file *file, struct span range)
+{
+	return span_ns(span_intersect((struct span){ file->start_ns, file->end_ns }, range)) > 0;
+}
+
+/* A file that already answers for the time just before is read only once. */
+static int add_piece(struct plan *plan, const struct store_file *file, struct span range, size_t n_earlier)
+{
+	for (size_t i = 0; i < n_earlier; i++) {
+		struct piece *piece = &plan->pieces.items[i];
+
+		if (same_file(&piece->file, file) && piece->range.end_ns == range.start_ns) {
+			piece->range.end_ns = range.end_ns;
+			return 0;
+		}
+	}
+	return vector_push(&plan->pieces, (struct piece){ .range = range, .file = *file });
+}
+
+static int add_stored(struct plan *plan, struct span range, enum store_preference preference)
+{
+	_cleanup_(vector_freep) store_files files = {};
+	size_t n_earlier = plan->pieces.n;
+
+	/* Selecting from all time yields the summaries of the range's first and last hours too. */
+	struct span wide = preference == STORE_PREFER_SUMMARIES ? SPAN_ALL : range;
+
+	if (store_select(&plan->listing, wide.start_ns, wide.end_ns, preference, &files) < 0)
+		return -ENOMEM;
+
+	VECTOR_FOREACH (file, &files)
+		if (overlaps(file, range) && add_piece(plan, file, range, n_earlier) < 0)
+			return -ENOMEM;
+	return 0;
+}
+
+static void count_losses_once(struct plan *plan)
+{
+	VECTOR_FOREACH (summary, &plan->pieces) {
+		if (!store_file_is_summary(&summary->file))
+			continue;
+
+		VECTOR_FOREACH (window, &plan->pieces)
+			if (!store_file_is_summary(&window->file) &&
+			    store_summary_covers(&summary->file, &window->file))
+				window->skip_losses = true;
+	}
+}
+
+/* Summaries answer for the whole minutes, and windows for the odd seconds at either end. */
+static int add_long_range(struct plan *plan, struct span range)
+{
+	struct span minutes = span_round_in(range, PROFILE_SUMMARY_STEP_S * NSEC_PER_SEC);
+
+	int r = add_stored(plan, (struct span){ range.start_ns, minutes.start_ns }, STORE_PREFER_WINDOWS)
+			?: add_stored(plan, minutes, STORE_PREFER_SUMMARIES)
+			   ?: add_stored(plan, (struct span){ minutes.end_ns, range.end_ns }, STORE_PREFER_WINDOWS);
+
+	count_losses_once(plan);
+	return r;
+}
+
+static int add_unstored(struct plan *plan, struct span range)
+{
+	VECTOR_FOREACH (window, &plan->unstored.windows) {
+		struct piece piece = { .range = range, .unstored = &window->pprof, .file = window->file };
+
+		if (overlaps(&window->file, range) && !store_listing_holds(&plan->listing, &window->file) &&
+		    vector_push(&plan->pieces, piece) < 0)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+/* A frame filter does, since it would miss the callers that summaries have pruned. */
+static bool needs_windows(const struct query *q)
+{
+	return q->full_detail || q->source_lines || (q->filter->kinds & FILTER_BITS_FRAMES) ||
+	       (query_labels(q) & LABEL_BITS_OF_TASKS);
+}
+
+static int plan_store(struct plan *plan, const struct query *q, const store_files *damaged, struct error *error)
+{
+	if (q->socket)
+		ask_daemon(plan, q);
+
+	plan->store = strdup(q->prefer_daemon_store && plan->unstored.store ? plan->unstored.store : q->store);
+	if (!plan->store)
+		return error_oom(error);
+
+	plan->store_fd = store_open_directory(plan->store, error);
+
+	int r = plan->store_fd < 0 ? plan->store_fd : store_list(plan->store_fd, 0, &plan->listing, error);
+	if (r < 0)
+		return r;
+
+	VECTOR_FOREACH (summary, damaged)
+		forget_summary(&plan->listing, summary);
+
+	r = span_ns(q->range) > QUERY_LONG_RANGE_NS && !needs_windows(q)
+		    ? add_long_range(plan, q->range)
+		    : add_stored(plan, q->range, STORE_PREFER_WINDOWS);
+	return r < 0 || add_unstored(plan, q->range) < 0 ? error_oom(error) : 0;
+}
+
+int plan_make(struct plan *plan, const struct query *q, const store_files *damaged, struct error *error)
+{
+	if (q->n_inputs == 0)
+		return plan_store(plan, q, damaged, error);
+
+	return add_inputs(plan, q) < 0 ? error_oom(error) : 0;
+}
+
+void plan_free(struct plan *plan)
+{
+	vector_free(&plan->pieces);
+	free(TAKE_PTR(plan->store));
+	closep(&plan->store_fd);
+	store_listing_free(&plan->listing);
+	unstored_free(&plan->unstored);
+}

@@ -1,0 +1,246 @@
+#include "query/query.h"
+
+#include "base/text.h"
+#include "profile/demangle.h"
+#include "query/loader.h"
+#include "query/narrow.h"
+#include "query/timestamp.h"
+#include "query/trust.h"
+
+/* A query starts over when retention deletes a file under it. */
+#define VANISHED_FILES_MAX 8
+#define DAMAGE_NOTES_MAX 3
+
+/* What outlasts one attempt. */
+struct setbacks {
+	size_t n_vanished;
+	store_files damaged_summaries;
+	struct error first_damage;
+};
+
+struct attempt {
+	const struct query *query;
+	struct setbacks *setbacks;
+	struct plan plan;
+	struct narrowing narrowing;
+	struct profile *merged;
+	size_t n_used;
+	size_t n_damaged;
+};
+
+static void setbacks_free(struct setbacks *s)
+{
+	vector_free(&s->damaged_summaries);
+}
+
+static void attempt_free(struct attempt *a)
+{
+	plan_free(&a->plan);
+	profile_free(a->merged);
+}
+
+static int name_and_filter_frames(const struct query *q, struct profile *p, struct error *error)
+{
+	int r = q->no_demangle ? 0 : profile_demangle(p);
+	if (r < 0)
+		return error_set(error, r, "Cannot demangle names: %m. Try --no-demangle.");
+
+	return filter_by_frames(q->filter, p, q->source_lines) < 0 ? error_oom(error) : 0;
+}
+
+static int add_profile(struct attempt *a, const struct piece *piece, struct profile *p, struct error *error)
+{
+	const struct query *q = a->query;
+	struct merge_options reduce = q->reduce;
+
+	int r = narrow_profile(&a->narrowing, q, piece, p, error);
+	if (r <= 0)
+		return r;
+	if (a->n_used++ > 0 && profile_info(p)->counts_only != profile_info(a->merged)->counts_only)
+		return error_set(error, -EINVAL,
+				 "Files that give only counts cannot be added to files that give CPU time.");
+
+	if (q->source_lines) {
+		reduce.by_function = reduce.drop_callers = false;
+	} else if (q->filter->kinds & FILTER_BITS_FRAMES) {
+		/* File by file, so that memory follows what passes the filter. */
+		r = name_and_filter_frames(q, p, error);
+		if (r < 0)
+			return r;
+	}
+	return profile_merge(a->merged, p, &reduce) < 0 ? error_oom(error) : 0;
+}
+
+/* Returns 0 to go on without the piece, -EAGAIN to start over, or the failure. */
+static int survive(struct attempt *a, const struct piece *piece, int failure, struct error *error)
+{
+	struct setbacks *setbacks = a->setbacks;
+
+	if (piece->path || failure == -ENOMEM || failure == -EACCES)
+		return failure;
+	if (failure == -ENOENT)
+		return ++setbacks->n_vanished <= VANISHED_FILES_MAX ? -EAGAIN : failure;
+
+	if (store_file_is_summary(&piece->file)) {
+		if (setbacks->damaged_summaries.n == 0)
+			setbacks->first_damage = *error;
+		return vector_push(&setbacks->damaged_summaries, piece->file) < 0 ? error_oom(error) : -EAGAIN;
+	}
+	if (++a->n_damaged <= DAMAGE_NOTES_MAX &&
+	    profile_add_notef(a->merged, "%s Its time counts as not recorded.", error->message) < 0)
+		return error_oom(error);
+	return 0;
+}
+
+static int read_pieces(struct attempt *a, struct error *error)
+{
+	_cleanup_(loader_free) struct loader loader = { &a->plan };
+	const struct query *q = a->query;
+
+	VECTOR_FOREACH (piece, &a->plan.pieces) {
+		_cleanup_(profile_freep) struct profile *p = NULL;
+
+		if (q->progress)
+			q->progress("Reading files", piece - a->plan.pieces.items, a->plan.pieces.n, q->userdata);
+
+		int r = loader_next(&loader, &p, error);
+
+		r = r < 0 ? survive(a, piece, r, error) : add_profile(a, piece, p, error);
+		if (r < 0)
+			return r;
+	}
+	return 0;
+}
+
+static int add_warnings(struct attempt *a)
+{
+	const struct setbacks *setbacks = a->setbacks;
+	struct profile *p = a->merged;
+	struct time_text used = timestamp_range(profile_range(p));
+	int r = 0;
+
+	if (*a->plan.warning.message)
+		r |= profile_add_note(p, a->plan.warning.message);
+	if (a->n_damaged > DAMAGE_NOTES_MAX)
+		r |= profile_add_notef(p, "In all, %zu windows could not be read.", a->n_damaged);
+	if (setbacks->damaged_summaries.n > 0)
+		r |= profile_add_notef(p, "%s Windows were read instead, as far as they are left.",
+				       setbacks->first_damage.message);
+	if (setbacks->damaged_summaries.n > 1)
+		r |= profile_add_notef(p, "In all, %zu summaries could not be read.", setbacks->damaged_summaries.n);
+	if (a->narrowing.widened_to_minutes)
+		r |= profile_add_notef(p, "The range was widened to %s, since summaries go by the minute.", used.text);
+	if (a->narrowing.widened_to_file)
+		r |= profile_add_notef(p, "The range was widened to %s, since a file's samples have no times.",
+				       used.text);
+	if (profile_info(p)->summary && (a->query->filter->kinds & FILTER_BITS_FRAMES))
+		r |= profile_add_note(p, "--focus and --ignore cannot match the callers that summaries have pruned.");
+	if (profile_info(p)->summary && a->query->source_lines)
+		r |= profile_add_note(p, "Summaries keep no addresses, so their frames have no source lines.");
+	return r < 0 ? -ENOMEM : 0;
+}
+
+static struct span stored_range(const struct plan *plan)
+{
+	struct store_extent windows = store_extent_of(&plan->listing.windows);
+	struct store_extent summaries = store_extent_of(&plan->listing.summaries);
+	struct span held = span_join((struct span){ windows.start_ns, windows.end_ns },
+				     (struct span){ summaries.start_ns, summaries.end_ns });
+
+	VECTOR_FOREACH (window, &plan->unstored.windows)
+		held = span_join(held, (struct span){ window->file.start_ns, window->file.end_ns });
+	return held;
+}
+
+static void explain_no_recording(const struct attempt *a, struct error *why)
+{
+	struct span asked = a->query->range, held = a->plan.store ? stored_range(&a->plan) : a->narrowing.held;
+
+	error_format(why, 0, "Nothing was recorded from %s.", timestamp_range(asked).text);
+	if (!a->plan.store)
+		error_format(why, 0, "%s The input holds %s.", why->message, timestamp_range(held).text);
+	else if (span_ns(held) == 0)
+		error_format(why, 0, "%s The store %s is empty.", why->message, a->plan.store);
+	else
+		error_format(why, 0, "%s The store holds %s%s.", why->message, timestamp_range(held).text,
+			     span_ns(span_intersect(held, asked)) > 0 ? ", with a gap there" : "");
+}
+
+static void explain_no_match(const struct attempt *a, struct error *why)
+{
+	const struct narrowing *n = &a->narrowing;
+	const struct profile_info *info = profile_info(a->merged);
+
+	if (info->hidden_ns > 0) {
+		error_format(why, 0,
+			     "No stack passes --focus and --ignore. They match names as 'profctl top' shows them.");
+		return;
+	}
+	if (n->others_ns == 0) {
+		error_format(why, 0, "There are no samples in the range: nothing in the recorded scope used the CPU.");
+		return;
+	}
+
+	const char *label = narrow_label_name(a->query->filter->kinds);
+
+	if (n->n_examples == 0) {
+		error_format(why, 0, "No sample matches the filters: none in the range has a %s.", label);
+		return;
+	}
+	error_format(why, 0, "No sample matches the filters. Values of --%s in the range include", label);
+	for (size_t i = 0; i < n->n_examples; i++)
+		error_format(why, 0, "%s %s%c", why->message, n->examples[i], i + 1 < n->n_examples ? ',' : '.');
+}
+
+static int finish(struct attempt *a, int64_t asked_at_ns, struct answer *ret, struct error *error)
+{
+	const struct query *q = a->query;
+	struct answer answer = { .nothing_recorded = a->n_used == 0 };
+	struct span known = a->plan.store ? (struct span){ 0, asked_at_ns } : a->narrowing.spoken;
+	size_t n_samples;
+
+	int r = name_and_filter_frames(q, a->merged, error);
+	if (r < 0)
+		return r;
+	if (add_warnings(a) < 0 || filter_describe(q->filter, a->merged) < 0 ||
+	    trust_set_expected_range(a->merged, span_intersect(q->range, known)) < 0)
+		return error_oom(error);
+
+	profile_samples(a->merged, &n_samples);
+	if (answer.nothing_recorded)
+		explain_no_recording(a, &answer.why_empty);
+	else if (n_samples == 0)
+		explain_no_match(a, &answer.why_empty);
+
+	answer.profile = TAKE_PTR(a->merged);
+	*ret = answer;
+	return 0;
+}
+
+static int attempt_query(const struct query *q, struct setbacks *setbacks, struct answer *ret, struct error *error)
+{
+	_cleanup_(attempt_free) struct attempt a = { q, setbacks, PLAN_EMPTY, .merged = profile_new() };
+	int64_t asked_at_ns = now_ns(CLOCK_REALTIME);
+
+	if (!a.merged)
+		return error_oom(error);
+
+	return plan_make(&a.plan, q, &setbacks->damaged_summaries, error)
+		       ?: read_pieces(&a, error) ?: finish(&a, asked_at_ns, ret, error);
+}
+
+int query_run(const struct query *q, struct answer *ret, struct error *error)
+{
+	_cleanup_(setbacks_free) struct setbacks setbacks = {};
+	int r;
+
+	do
+		r = attempt_query(q, &setbacks, ret, error);
+	while (r == -EAGAIN && q->n_inputs == 0);
+	return r;
+}
+
+void answer_free(struct answer *a)
+{
+	profile_free(TAKE_PTR(a->profile));
+}

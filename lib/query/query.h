@@ -1,0 +1,46 @@
+/* A question to the store or to files, answered as one profile. */
+#pragma once
+
+#include "query/filter.h"
+
+struct query {
+	/* Files to read, "-" for standard input. With none, the store and the daemon are asked. */
+	const char *const *inputs;
+	size_t n_inputs;
+	const char *socket; /* NULL to ask no daemon. */
+	const char *store;
+	bool prefer_daemon_store; /* `store` is only a default, for when no daemon names its own. */
+
+	struct span range; /* In whole seconds, or SPAN_ALL. */
+	const struct filter *filter;
+
+	/* What the answer may leave out. The less it holds, the quicker it comes. `keep` is not used. */
+	struct merge_options reduce;
+	unsigned needed_labels; /* Beyond the filter's. The query fails if its data lacks one of them. */
+	bool full_detail;       /* Reads windows wherever they are left, even for a long range. */
+	bool source_lines;
+	bool no_demangle;
+
+	/* May be NULL. Called now and then with a phrase such as "Reading files". */
+	void (*progress)(const char *activity, size_t done, size_t total, void *userdata);
+	void *userdata;
+};
+
+struct answer {
+	/*
+	 * Its range is the one that was really used, and its notes are the warnings. Its names are demangled. trust.h
+	 * reads the rest from it, so a pprof export loses nothing that a report says.
+	 */
+	struct profile *profile;
+
+	bool nothing_recorded;
+	struct error why_empty; /* If there is no sample: why, and what the source does hold. */
+};
+
+/* Longer ranges are read from summaries, unless the question needs what those lack. */
+#define QUERY_LONG_RANGE_NS NSEC_PER_HOUR
+
+int query_run(const struct query *q, struct answer *ret, struct error *error);
+
+/* Usable as _cleanup_(answer_free). */
+void answer_free(struct answer *a);

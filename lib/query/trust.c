@@ -1,0 +1,107 @@
+#include "query/trust.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "base/parse.h"
+#include "base/text.h"
+
+#define EXPECTED_RANGE_ATTRIBUTE "asked_ns"
+
+struct span trust_expected_range(const struct profile *p)
+{
+	char text[64], *end = text;
+	uint64_t start_ns, end_ns;
+
+	string_copy(text, sizeof(text), profile_attribute(p, EXPECTED_RANGE_ATTRIBUTE) ?: "");
+	if (parse_unsigned(strsep(&end, "-"), 0, INT64_MAX, &start_ns) < 0 || !end ||
+	    parse_unsigned(end, start_ns, INT64_MAX, &end_ns) < 0)
+		return profile_range(p);
+
+	return span_join(profile_range(p), (struct span){ start_ns, end_ns });
+}
+
+int trust_set_expected_range(struct profile *p, struct span range)
+{
+	char text[64];
+
+	snprintf(text, sizeof(text), "%" PRId64 "-%" PRId64, range.start_ns, range.end_ns);
+	return span_ns(range) > 0 ? profile_set_attribute(p, EXPECTED_RANGE_ATTRIBUTE, text) : 0;
+}
+
+static double share(uint64_t part, uint64_t whole)
+{
+	return whole > 0 ? (double)part / whole : NAN;
+}
+
+static void weigh_stacks(struct trust *t, const struct profile *p)
+{
+	uint64_t incomplete_ns = 0, named_ns = 0, pruned_ns = 0;
+	size_t n, depth;
+	const struct profile_sample *samples = profile_samples(p, &n);
+
+	for (size_t i = 0; i < n; i++) {
+		const uint32_t *frames = profile_stack(p, samples[i].stack, &depth);
+		const struct profile_frame *inner = profile_frame(p, frames[0]);
+		const struct profile_frame *outer = profile_frame(p, frames[depth - 1]);
+
+		t->n_samples += samples[i].count;
+		t->cpu_ns += samples[i].cpu_ns;
+		if (!inner->unnamed && inner->kind != FRAME_UNKNOWN && inner->kind != FRAME_MARKER)
+			named_ns += samples[i].cpu_ns;
+		if (outer->kind == FRAME_MARKER)
+			*(streq(profile_string(p, outer->name), FRAME_NAME_PRUNED) ? &pruned_ns : &incomplete_ns) +=
+				samples[i].cpu_ns;
+	}
+
+	/* Other tools do not mark the stacks that they cut short. */
+	bool marks_incomplete = !profile_info(p)->counts_only && profile_info(p)->capture;
+
+	t->complete = marks_incomplete || incomplete_ns > 0
+			      ? share(t->cpu_ns - pruned_ns - incomplete_ns, t->cpu_ns - pruned_ns)
+			      : NAN;
+	t->named = share(named_ns, t->cpu_ns);
+	t->pruned = share(pruned_ns, t->cpu_ns);
+}
+
+static int find_gaps(struct trust *t, const struct profile *p)
+{
+	_cleanup_(spans_free) struct spans recorded = {};
+	struct span expected = trust_expected_range(p), own = profile_range(p);
+
+	/* Ranges are rounded to whole seconds, which makes no gap. */
+	if (span_ns(own) > 0 && own.start_ns - expected.start_ns < (int64_t)NSEC_PER_SEC)
+		expected.start_ns = own.start_ns;
+	if (span_ns(own) > 0 && expected.end_ns - own.end_ns < (int64_t)NSEC_PER_SEC)
+		expected.end_ns = own.end_ns;
+
+	return profile_recorded(p, &recorded) ?: spans_gaps(&recorded, expected, &t->gaps);
+}
+
+int trust_init(struct trust *t, const struct profile *p)
+{
+	const struct profile_info *info = profile_info(p);
+
+	*t = (struct trust){ .recorded_ns = info->counts_only ? 0 : profile_recorded_ns(p) };
+	weigh_stacks(t, p);
+	t->selected_ns = t->cpu_ns + info->hidden_ns;
+	VECTOR_FOREACH (loss, &info->losses)
+		t->n_lost += loss->count;
+	return find_gaps(t, p);
+}
+
+void trust_free(struct trust *t)
+{
+	spans_free(&t->gaps);
+}
+
+double trust_cores(const struct trust *t, uint64_t cpu_ns)
+{
+	return share(cpu_ns, t->recorded_ns);
+}
+
+double trust_percent(const struct trust *t, uint64_t cpu_ns)
+{
+	return t->selected_ns > 0 ? 100 * share(cpu_ns, t->selected_ns) : 0;
+}

@@ -1,0 +1,33 @@
+/* How much a profile holds, and how far it can be believed. Every report states this. */
+#pragma once
+
+#include "profile/profile.h"
+
+struct trust {
+	uint64_t n_samples;
+	uint64_t cpu_ns;
+	uint64_t selected_ns; /* With what frame filters took out. Percentages are of this. */
+	uint64_t recorded_ns; /* Wall time in which sampling ran. 0 if cores cannot be worked out. */
+
+	/* Shares of cpu_ns, from 0 to 1, or NAN where the profile does not tell. */
+	double complete; /* Stacks that reach their thread's entry, among those that were not pruned. */
+	double named;    /* Stacks whose innermost frame has a real name. */
+	double pruned;   /* Stacks whose callers a summary dropped. */
+
+	uint64_t n_lost;   /* For all reasons, and whoever ran: filters do not apply to losses. */
+	struct spans gaps; /* When sampling did not run, in the range that was asked for. */
+};
+
+/* Needs trust_free() even if it fails. */
+int trust_init(struct trust *t, const struct profile *p);
+void trust_free(struct trust *t);
+
+/* CPU time over recorded wall time, or NAN. */
+double trust_cores(const struct trust *t, uint64_t cpu_ns);
+
+/* From 0 to 100. */
+double trust_percent(const struct trust *t, uint64_t cpu_ns);
+
+/* The time that a profile speaks for: its own range, and whatever more a query asked for and found no record of. */
+struct span trust_expected_range(const struct profile *p);
+int trust_set_expected_range(struct profile *p, struct span range);
