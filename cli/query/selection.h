@@ -1,0 +1,103 @@
+/*
+ * The options that top, timeline, flame, diff and export share. A verb lists SELECTION_SHORT_OPTIONS and
+ * SELECTION_LONG_OPTIONS, passes the options that are not its own to selection_take_option(), and calls
+ * selection_load().
+ */
+#pragma once
+
+#include "cli/options.h"
+#include "cli/query/terminal.h"
+#include "query/query.h"
+
+enum {
+	OPTION_FILTER = OPTION_FIRST_FREE, /* Plus an enum filter_kind. */
+	OPTION_SOURCE_LINES = OPTION_FILTER + N_FILTER_KINDS,
+	OPTION_NO_DEMANGLE,
+	OPTION_FULL_DETAIL,
+	OPTION_AFTER_SELECTION, /* A verb numbers its own long options from here. */
+};
+
+#define SELECTION_SHORT_OPTIONS "hi:S:U:u:"
+
+/* clang-format off */
+#define SELECTION_LONG_OPTIONS                                                     \
+	COMMON_LONG_OPTIONS,                                                       \
+	{ "input", required_argument, NULL, 'i' },                                 \
+	{ "since", required_argument, NULL, 'S' },                                 \
+	{ "until", required_argument, NULL, 'U' },                                 \
+	{ "unit", required_argument, NULL, 'u' },                                  \
+	{ "user-unit", required_argument, NULL, OPTION_FILTER + LABEL_USER_UNIT }, \
+	{ "container", required_argument, NULL, OPTION_FILTER + LABEL_CONTAINER }, \
+	{ "pod", required_argument, NULL, OPTION_FILTER + LABEL_POD },             \
+	{ "cgroup", required_argument, NULL, OPTION_FILTER + LABEL_CGROUP },       \
+	{ "comm", required_argument, NULL, OPTION_FILTER + LABEL_COMM },           \
+	{ "thread", required_argument, NULL, OPTION_FILTER + LABEL_THREAD },       \
+	{ "pid", required_argument, NULL, OPTION_FILTER + FILTER_PID },            \
+	{ "tid", required_argument, NULL, OPTION_FILTER + FILTER_TID },            \
+	{ "focus", required_argument, NULL, OPTION_FILTER + FILTER_FOCUS },        \
+	{ "ignore", required_argument, NULL, OPTION_FILTER + FILTER_IGNORE },      \
+	{ "source-lines", no_argument, NULL, OPTION_SOURCE_LINES },                \
+	{ "no-demangle", no_argument, NULL, OPTION_NO_DEMANGLE },                  \
+	{ "full-detail", no_argument, NULL, OPTION_FULL_DETAIL }
+/* clang-format on */
+
+#define SELECTION_HELP                                                                               \
+	"\n"                                                                                         \
+	"Selection:\n"                                                                               \
+	"  -i, --input FILE       Read pprof or folded stacks instead of the store; repeatable\n"    \
+	"  -S, --since TIME       03:12, 'yesterday 03:12', -1h, '10 min ago', RFC 3339, @EPOCH\n"   \
+	"  -U, --until TIME       Up to but excluding TIME (default: the last 15 minutes)\n"         \
+	"  -u, --unit UNIT        Only this systemd unit; names take globs, and repeats mean 'or'\n" \
+	"      --user-unit UNIT   Only this unit of a user's own manager\n"                          \
+	"      --container ID     Only the container whose ID starts so\n"                           \
+	"      --pod UID          Only the pod whose UID starts so\n"                                \
+	"      --cgroup PATH      Only this cgroup and those below it\n"                             \
+	"      --comm NAME        Only this program\n"                                               \
+	"      --thread NAME      Only threads of this name\n"                                       \
+	"      --pid PID          Only this process\n"                                               \
+	"      --tid TID          Only this thread\n"                                                \
+	"      --focus REGEX      Only samples with a matching frame\n"                              \
+	"      --ignore REGEX     Only samples without one\n"                                        \
+	"      --source-lines     Add source lines and inlined frames from debug files\n"            \
+	"      --no-demangle      Show C++ and Rust symbols as they are\n"                           \
+	"      --full-detail      Read windows, not summaries, however long the range\n"
+
+/* All zeroes is the last 15 minutes of everything. */
+struct selection {
+	struct common_options common;
+	VECTOR(const char *) inputs;
+	const char *since;
+	const char *until;
+	struct filter filter;
+	bool source_lines;
+	bool no_demangle;
+	bool full_detail;
+
+	/* For the verb to set: see struct query. */
+	struct merge_options reduce;
+	unsigned needed_labels;
+
+	struct span range; /* As asked for. Empty until it has been worked out. */
+	struct progress progress;
+};
+
+/* Has the type of verb_syntax.take_option. */
+int selection_take_option(int option, const char *argument, void *selection);
+
+/* Usable as _cleanup_(selection_free). */
+void selection_free(struct selection *s);
+
+/*
+ * Runs the query and logs its warnings. Returns EXIT_SUCCESS with *ret set, also if no sample matches. Otherwise it has
+ * said why not, and returns the verb's exit status.
+ */
+int selection_load(struct selection *s, struct answer *ret);
+
+/* Sets s->range from the options and the clock, which selection_load() otherwise does. Returns an exit status. */
+int selection_resolve_range(struct selection *s);
+
+/* Reads a pair of options such as --base-since and --base-until, where `prefix` is "base-". Logs what is wrong. */
+int selection_parse_range(const char *prefix, const char *since, const char *until, struct span *ret);
+
+/* The query alone, for s->range. Prints nothing but progress. */
+int selection_query(struct selection *s, struct answer *ret, struct error *error);
