@@ -1,10 +1,22 @@
 """Reads and writes pprof files, with none of the product's code. Bytes that are not UTF-8 are surrogate escapes."""
 import gzip
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from pathlib import Path
 
 PERIOD = 10_000_000
 _MAPPING_OF_SUFFIX = {"_[k]": "[kernel]", "_[j]": "[jit]", "_[p]": "[python]"}
+
+
+@dataclass(frozen=True)
+class Frame:
+    name: str
+    symbol: str  # The raw name. Empty where profd had no symbol.
+    file: str
+    line: int
+    mapping: str  # The path of the code's file, or "[kernel]", "[jit]" and so on.
+    build_id: str
+    address: int  # An offset in that file.
 
 
 @dataclass
@@ -13,6 +25,11 @@ class Sample:
     count: int
     cpu_ns: int
     labels: dict
+    frames: list = field(default=None, compare=False, repr=False)  # Of a decoded sample: a Frame for each name.
+
+    @property
+    def complete(self):
+        return not self.stack[0].startswith("[incomplete")
 
 
 @dataclass
@@ -22,6 +39,29 @@ class Profile:
     duration_ns: int = 0
     period_ns: int = PERIOD
     comments: list = field(default_factory=list)
+
+    def count(self, where=lambda sample: True):
+        return sum(s.count for s in self.samples if where(s))
+
+    def cpu_ns(self, where=lambda sample: True):
+        return sum(s.cpu_ns for s in self.samples if where(s))
+
+    def count_by(self, key):
+        counts = Counter()
+        for s in self.samples:
+            counts[key(s)] += s.count
+        return counts
+
+    def comment(self, key):
+        """The value of the first comment "profd.KEY=VALUE", or None."""
+        prefix = f"profd.{key}="
+        return next((text.removeprefix(prefix) for text in self.comments if text.startswith(prefix)), None)
+
+    def lost(self):
+        """The number of lost samples for each reason."""
+        prefix = "profd.lost."
+        pairs = (text.removeprefix(prefix).split("=") for text in self.comments if text.startswith(prefix))
+        return {reason: int(count) for reason, count in pairs}
 
 
 def sample(stack, count=1, comm="app", **labels):
@@ -134,14 +174,23 @@ def decode(data, errors="surrogateescape"):
     types = [(strings[_last(t, 1)], strings[_last(t, 2)]) for t in map(fields, top[1])]
     assert types == [("samples", "count"), ("cpu", "nanoseconds")]
 
-    functions = {_last(f, 1): strings[_last(f, 2)] for f in map(fields, top[5])}
-    locations = {_last(place, 1): [functions[_last(fields(line), 1)] for line in place[4]]
-                 for place in map(fields, top[4])}
+    mappings, functions, places = ({_last(entry, 1): entry for entry in map(fields, top[n])} for n in (3, 5, 4))
+
+    def decode_frame(place, line):
+        function, mapping = functions[_last(line, 1)], mappings.get(_last(place, 2), fields(b""))
+        return Frame(*(strings[_last(function, n)] for n in (2, 3, 4)), _last(line, 2),
+                     *(strings[_last(mapping, n)] for n in (5, 6)), _last(place, 3))
+
+    locations = {number: [decode_frame(place, fields(line)) for line in place[4]] for number, place in places.items()}
 
     def decode_sample(s):
-        stack = [name for number in _numbers(s[1]) for name in locations[number]]
+        frames = [frame for number in _numbers(s[1]) for frame in locations[number]][::-1]
         labels = {strings[_last(pair, 1)]: strings[_last(pair, 2)] or _last(pair, 3) for pair in map(fields, s[3])}
-        return Sample(stack[::-1], *_numbers(s[2]), labels)
+        return Sample([frame.name for frame in frames], *_numbers(s[2]), labels, frames)
 
     return Profile([decode_sample(fields(s)) for s in top[2]], _last(top, 9), _last(top, 10), _last(top, 12),
                    [strings[number] for number in _numbers(top[13])])
+
+
+def read(path):
+    return decode(Path(path).read_bytes())
