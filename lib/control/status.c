@@ -32,7 +32,7 @@ json_t *status_file(const char *store_path, const struct store_file *file)
 	if (!buffer_string(&path))
 		return NULL;
 
-	return json_pack("{s:o, s:I, s:o, s:o, s:I}", "path", varlink_text((char *)path.data), "sequence",
+	return json_pack("{s:o, s:I, s:o, s:o, s:I, s:I}", "path", varlink_text((char *)path.data), "sequence",
 			 file->sequence, "start", status_time(file->start_ns), "end", status_time(file->end_ns),
 			 "start_ns", file->start_ns, "duration_ns", file->end_ns - file->start_ns);
 }
