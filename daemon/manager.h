@@ -3,8 +3,8 @@
 
 #include "base/list.h"
 #include "base/log.h"
+#include "budget/budget.h"
 #include "control/server.h"
-#include "daemon/budget.h"
 #include "daemon/listener.h"
 #include "recorder/recorder.h"
 #include "store/writer.h"

@@ -2,6 +2,7 @@ lib_sources = []
 lib_dependencies = []
 
 subdir('base')
+subdir('budget')
 subdir('capture')
 subdir('config')
 subdir('control')

@@ -2,6 +2,7 @@
 unit_tests = []
 
 subdir('base')
+subdir('budget')
 subdir('capture')
 subdir('config')
 subdir('control')

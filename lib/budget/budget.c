@@ -1,4 +1,4 @@
-#include "daemon/budget.h"
+#include "budget/budget.h"
 
 /* The rate is set to spend this part of the budget, and is raised only below the lower mark, so that it settles. */
 #define AIM 0.8
