@@ -108,7 +108,7 @@ class Daemon:
     def close(self):
         if self.process:
             self.kill()
-            print(self.log())
+            print(self.log()[-4000:])
         self._notify_socket.shutdown(socket.SHUT_RD)
         self._listener.join()
         self._notify_socket.close()
@@ -124,12 +124,12 @@ class Daemon:
         return [str(word) for word in (*self.prefix, PROFD, "--config", self.config, "--store", self.store,
                                        "--socket", self.socket, *self._scope)]
 
-    def spawn(self, **kwargs):
+    def spawn(self, stdin=subprocess.DEVNULL, **kwargs):
         """Starts the daemon, and does not wait for it."""
         self.notices = []
         with open(self.directory / "log", "a") as log:
             self.process = subprocess.Popen(
-                self.command(), stdin=subprocess.DEVNULL, stderr=log,
+                self.command(), stdin=stdin, stderr=log,
                 env={**os.environ, "NOTIFY_SOCKET": self._notify_socket.getsockname(), **self.env}, **kwargs)
 
     def start(self, **kwargs):
