@@ -1,0 +1,1 @@
+unit_tests += files('test-export-formats.c', 'test-stack-table.c')
