@@ -8,6 +8,7 @@ page_text = custom_target(
     'page/colors.js',
     'page/model.js',
     'page/tree.js',
+    'page/tour.js',
     'page/layout.js',
     'page/measures.js',
     'page/graph.js',
@@ -22,4 +23,4 @@ page_text = custom_target(
   capture: true,
 )
 
-cli_sources += [files('page.c', 'steps.c'), page_text]
+cli_sources += [files('flame.c', 'page.c', 'steps.c'), page_text]

@@ -5,14 +5,18 @@
  * - stacks: for each, the number of frames that it shares with the one before, the number that follow, and those.
  * - groups: the distinct pairs of unit and program, by which the page filters.
  * - selection, and base in a comparison: a report, the timeline's steps, and the samples in the order of their steps.
+ * - comparison: how to turn the CPU time of either side into a rate, and when a change is more than noise.
  */
 #include "cli/flame/page.h"
+
+#include <math.h>
 
 #include "cli/flame/steps.h"
 #include "export/caption.h"
 #include "export/emit.h"
 #include "export/stack-table.h"
 #include "profile/utf8.h"
+#include "query/diff.h"
 
 #define DATA_MARK "@DATA@"
 
@@ -252,6 +256,41 @@ static int write_recording(struct page *page, const char *key, const struct prof
 	return r;
 }
 
+/* The half deviance at which diff_compare() stops calling a change noise, found by bisection. */
+static double find_noise_limit(size_t n_compared)
+{
+	double low = 0, high = 100;
+
+	while (high - low > 1e-6) {
+		double middle = (low + high) / 2;
+
+		*(erfc(sqrt(middle)) * MAX(n_compared, 1) > DIFF_FALSE_ALARMS ? &low : &high) = middle;
+	}
+	return high;
+}
+
+static int write_comparison(struct page *page, const struct profile *base, const struct profile *selection)
+{
+	_cleanup_(trust_free) struct trust before = {}, after = {};
+	struct buffer *b = page->out;
+
+	int r = trust_init(&before, base) ?: trust_init(&after, selection);
+	if (r < 0)
+		return r;
+
+	struct diff_scale scale = diff_scale_of(&before, &after);
+
+	emit_open(b, "comparison", '{');
+	emit_bool(b, "in_cores", scale.in_cores);
+	emit_real(b, "noise_limit", find_noise_limit(page->table.frames.n));
+	EMIT_EACH (b, "divisor_ns", side, N_DIFF_SIDES)
+		emit_real(b, NULL, scale.divisor_ns[side]);
+	EMIT_EACH (b, "period_ns", side, N_DIFF_SIDES)
+		emit_real(b, NULL, scale.period_ns[side]);
+	buffer_append_byte(b, '}');
+	return 0;
+}
+
 /* `base` may be NULL. */
 static int write_data(struct page *page, const struct profile *base, const struct profile *selection)
 {
@@ -263,10 +302,8 @@ static int write_data(struct page *page, const struct profile *base, const struc
 	write_stacks(b, &page->table);
 
 	int r = write_recording(page, "selection", selection, base ? STEPS_SINGLE : steps_for_timeline(selection));
-	if (r >= 0 && base) {
-		emit_integer(b, "noise_sigmas", 3);
-		r = write_recording(page, "base", base, STEPS_SINGLE);
-	}
+	if (r >= 0 && base)
+		r = write_recording(page, "base", base, STEPS_SINGLE) ?: write_comparison(page, base, selection);
 	write_groups(b, &page->groups);
 	buffer_append_byte(b, '}');
 	return r;

@@ -1,10 +1,15 @@
 #include "export/caption.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 
 #include "base/text.h"
+#include "query/trust.h"
+
+#define DOUBTFUL_BELOW 0.9
+#define GAPS_LISTED_MAX 3
 
 static _printf_(4, 5) void add_figure(struct caption *c, const char *label, bool doubtful, const char *format, ...)
 {
@@ -54,17 +59,72 @@ static int set_subject(struct caption *c, const struct profile *p)
 	return c->subject ? 0 : -ENOMEM;
 }
 
-int caption_init(struct caption *c, const struct profile *p)
+/* Only all is "100%", and only nothing is "0%". */
+static void add_share(struct caption *c, const char *label, double share, bool doubtful)
+{
+	if (share <= 0 || share >= 1)
+		add_figure(c, label, doubtful, "%.0f%%", 100 * share);
+	else if (!isnan(share))
+		add_figure(c, label, doubtful, "%.1f%%", CLAMP(100 * share, 0.1, 99.9));
+}
+
+static void add_figures(struct caption *c, const struct profile_info *info, const struct trust *t)
+{
+	if (!info->counts_only)
+		add_figure(c, "CPU time", false, "%s", duration_text(t->cpu_ns).text);
+	if (t->recorded_ns > 0)
+		add_figure(c, "Cores", false, "%.3f", trust_cores(t, t->cpu_ns));
+	add_figure(c, "Samples", false, "%" PRIu64, t->n_samples);
+	add_share(c, "Complete", t->complete, t->complete < DOUBTFUL_BELOW);
+	add_share(c, "Named", t->named, t->named < DOUBTFUL_BELOW);
+	if (info->summary)
+		add_share(c, "Pruned", t->pruned, 1 - t->pruned < DOUBTFUL_BELOW);
+
+	/* Other tools' files do not say. */
+	if (t->n_lost > 0 || info->capture)
+		add_figure(c, "Lost", t->n_lost > 0, "%" PRIu64, t->n_lost);
+}
+
+static int add_gaps(struct caption *c, const struct spans *gaps)
+{
+	if (gaps->n > GAPS_LISTED_MAX)
+		return add_notice(c, "Nothing was recorded in %zu gaps, %s in all.", gaps->n,
+				  duration_text(spans_ns_within(gaps, SPAN_ALL)).text);
+
+	VECTOR_FOREACH (gap, gaps)
+		if (add_notice(c, "Nothing was recorded from %s.", timestamp_range(*gap).text) < 0)
+			return -ENOMEM;
+	return 0;
+}
+
+static int add_notices(struct caption *c, const struct profile *p, const struct trust *t)
 {
 	const struct profile_info *info = profile_info(p);
 
-	*c = (struct caption){ .range = timestamp_range(
-				       (struct span){ info->start_ns, info->start_ns + info->duration_ns }) };
-	add_figure(c, "CPU time", false, "%s", duration_text(profile_cpu_ns(p)).text);
 	VECTOR_FOREACH (note, &info->notes)
 		if (add_notice(c, "%s", profile_string(p, *note)) < 0)
 			return -ENOMEM;
-	return set_subject(c, p);
+	VECTOR_FOREACH (loss, &info->losses)
+		if (loss->count > 0 &&
+		    add_notice(c, "Samples lost to %s: %" PRIu64 ".", profile_string(p, loss->reason), loss->count) < 0)
+			return -ENOMEM;
+	return add_gaps(c, &t->gaps);
+}
+
+int caption_init(struct caption *c, const struct profile *p)
+{
+	_cleanup_(trust_free) struct trust trust = {};
+
+	*c = (struct caption){ .range = { "Undated profile" } };
+	if (profile_info(p)->start_ns > 0)
+		c->range = timestamp_range(profile_range(p));
+
+	int r = trust_init(&trust, p);
+	if (r < 0)
+		return r;
+
+	add_figures(c, profile_info(p), &trust);
+	return add_notices(c, p, &trust) ?: set_subject(c, p);
 }
 
 void caption_free(struct caption *c)

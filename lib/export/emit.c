@@ -55,6 +55,12 @@ void emit_integer(struct buffer *b, const char *key, int64_t value)
 	buffer_append(b, digits + at, sizeof(digits) - at);
 }
 
+void emit_real(struct buffer *b, const char *key, double value)
+{
+	start_value(b, key);
+	buffer_printf(b, "%.17g", value);
+}
+
 void emit_milliseconds(struct buffer *b, const char *key, uint64_t ns)
 {
 	emit_integer(b, key, ns / NSEC_PER_MSEC);

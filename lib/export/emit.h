@@ -16,6 +16,9 @@ void emit_string(struct buffer *b, const char *key, const char *value);
 
 void emit_integer(struct buffer *b, const char *key, int64_t value);
 
+/* `value` is finite. */
+void emit_real(struct buffer *b, const char *key, double value);
+
 /* Exact to the nanosecond. */
 void emit_milliseconds(struct buffer *b, const char *key, uint64_t ns);
 

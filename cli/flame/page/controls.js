@@ -57,6 +57,8 @@ function bindKeys(view) {
 		']': nudge(1, 0),
 		'{': nudge(0, -1),
 		'}': nudge(0, 1),
+		'n': () => view.visitMatch(1),
+		'N': () => view.visitMatch(-1),
 		'c': () => copyName(view),
 		'i': () => byId('invert').click(),
 		't': () => byId('theme').click(),

@@ -37,5 +37,5 @@ export function formatRange(zones, since, until) {
 	const to = localTime(zones, until);
 	const fromZone = from.zone === to.zone ? '' : ` ${from.zone}`;
 	const toDate = from.date === to.date ? '' : `${to.date} `;
-	return `${from.date} ${from.time}${fromZone} – ${toDate}${to.time} ${to.zone}`;
+	return `${from.date} ${from.time}${fromZone} to ${toDate}${to.time} ${to.zone}`;
 }

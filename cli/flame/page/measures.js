@@ -83,16 +83,27 @@ export class ChangeMeasure {
 		this.base = new Totals(tree, base);
 		this.selection = new Totals(tree, selection);
 
-		const baseWeight = widths === 'selection' ? 0 : 1 / base.wallNs;
-		const selectionWeight = widths === 'base' ? 0 : 1 / selection.wallNs;
+		const [baseNs, selectionNs] = data.comparison.divisor_ns;
+		const baseWeight = widths === 'selection' ? 0 : 1 / baseNs;
+		const selectionWeight = widths === 'base' ? 0 : 1 / selectionNs;
 		this.widths = this.base.ns.map((ns, i) => ns * baseWeight + this.selection.ns[i] * selectionWeight);
 	}
 
-	// Sample counts are Poisson, so a rate measured from n samples has a variance of rate² / n.
-	compare(base, selection) {
-		const [before, after] = [coresOf(base), coresOf(selection)];
-		const variance = before ** 2 / Math.max(base.count, 1) + after ** 2 / Math.max(selection.count, 1);
-		return { before, after, noise: Math.abs(after - before) <= this.data.noise_sigmas * Math.sqrt(variance) };
+	// The likelihood-ratio test of lib/query/diff.c, so that the graph and `profctl diff` agree on what is noise.
+	compare(...sums) {
+		const { divisor_ns: divisors, period_ns: periods, noise_limit: limit } = this.data.comparison;
+		const seen = sums.map((sum, side) => sum.ns / periods[side]);
+		const chances = divisors.map((ns, side) => ns / periods[side]);
+		const rate = (seen[0] + seen[1]) / (chances[0] + chances[1]);
+		const terms = seen.map((n, side) => n > 0 ? n * Math.log(n / (rate * chances[side])) : 0);
+		const [before, after] = sums.map((sum, side) => sum.ns / divisors[side]);
+
+		return { before, after, noise: terms[0] + terms[1] < limit };
+	}
+
+	// Without wall time, rates are shares of each side's total.
+	formatRate(rate) {
+		return this.data.comparison.in_cores ? formatCores(rate) : `${formatPercent(rate, 1)} of the total`;
 	}
 
 	changeOf(run) {
@@ -103,7 +114,7 @@ export class ChangeMeasure {
 		const sign = after >= before ? '+' : '−';
 		const size = Math.abs(after - before);
 		const relative = before === 0 && after > 0 ? 'new' : sign + formatPercent(size, before);
-		return `${sign}${formatCores(size)} (${relative})${noise ? ', within noise' : ''}`;
+		return `${sign}${this.formatRate(size)} (${relative})${noise ? ', within noise' : ''}`;
 	}
 
 	summary(node) {
@@ -115,10 +126,11 @@ export class ChangeMeasure {
 	}
 
 	details(node) {
-		const side = sum => `${formatCores(coresOf(sum))} · ${formatCount(sum.count, 'sample')}`;
+		const { before, after } = this.changeOf(node);
+		const side = (rate, totals) => `${this.formatRate(rate)} · ${formatCount(totals.of(node).count, 'sample')}`;
 		const rows = [
-			['Base', side(this.base.of(node))],
-			['Selection', side(this.selection.of(node))],
+			['Base', side(before, this.base)],
+			['Selection', side(after, this.selection)],
 			['Change', this.summary(node)],
 		];
 		if (!this.tree.inverted && node.parent)

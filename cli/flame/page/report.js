@@ -9,7 +9,7 @@ function figureOf({ label, value, doubtful }) {
 }
 
 export function showReport(role, report) {
-	const heading = element('h1', element('span', role), report.range);
+	const heading = element('h1', element('span', role), ' ', report.range);
 	const figures = element('dl', ...report.figures.map(figureOf));
 	const section = element('section', element('div', heading, element('p', report.subject)), figures);
 	section.className = 'report';

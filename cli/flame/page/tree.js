@@ -65,6 +65,36 @@ export class Tree {
 		return { lo: children.length > 0 ? children[children.length - 1].hi : node.lo, hi: node.hi };
 	}
 
+	// The runs of the wanted frames that have no wanted frame between them and the root. It makes no nodes.
+	runsOf(wanted) {
+		const runs = [];
+		let last = null;
+
+		this.order.forEach((stack, position) => {
+			let depth = 0;
+			let same = Boolean(last);
+			let frame;
+			do {
+				frame = this.frameOf(stack, depth);
+				same = same && frame === this.frameOf(this.order[last.lo], depth);
+				depth++;
+			} while (frame !== STACK_END && !wanted[frame]);
+
+			if (same)
+				last.hi++;
+			else if (frame !== STACK_END)
+				runs.push(last = { lo: position, hi: position + 1, depth });
+		});
+		return runs;
+	}
+
+	nodeOf({ lo, depth }) {
+		let node = this.root;
+		while (node.depth < depth)
+			node = this.childrenOf(node).find(child => child.hi > lo);
+		return node;
+	}
+
 	// Turns a value for each stack into running sums, for sumOf().
 	accumulate(values) {
 		const sums = new Float64Array(values.length + 1);

@@ -5,6 +5,7 @@ import { Graph } from './graph.js';
 import { ChangeMeasure, CpuMeasure } from './measures.js';
 import { Recording, Stacks, searchFrames } from './model.js';
 import { Timeline } from './timeline.js';
+import { Tour } from './tour.js';
 import { Tree, sumOf } from './tree.js';
 
 // A null range, unit or program means all of them.
@@ -54,10 +55,14 @@ export class View {
 		this.filter = data.groups.unit.map((unit, i) => (state.unit === null || state.unit === unit) &&
 			(state.program === null || state.program === data.groups.program[i]));
 
-		if (this.hasChanged('range', 'unit', 'program', 'inverted', 'widths'))
+		if (this.hasChanged('range', 'unit', 'program', 'inverted', 'widths')) {
 			this.measure = this.takeMeasure();
-		if (this.hasChanged('search', 'inverted'))
+			this.tour = null;
+		}
+		if (this.hasChanged('search', 'inverted')) {
 			this.matches = state.search ? this.findMatches() : null;
+			this.tour = null;
+		}
 		if (this.timeline && this.hasChanged('search', 'unit', 'program'))
 			this.timeline.recount();
 	}
@@ -72,6 +77,19 @@ export class View {
 	findMatches() {
 		const found = searchFrames(this.data.frames.name, this.state.search);
 		return { ...found, depths: this.stacks.deepestOf(found.frames, this.state.inverted) };
+	}
+
+	visitMatch(step) {
+		if (!this.matches)
+			return;
+		this.tour = this.tour || new Tour(this.tree, this.measure.widths, this.matches.frames);
+
+		const stop = this.tour.advance(step);
+		if (stop) {
+			this.graph.cursor = stop.match;
+			this.changed.add('cursor');
+			this.change({ zoom: stop.zoom });
+		}
 	}
 
 	// Whether a stack that is shown, of the run [lo, hi), has a match at `depth` or beyond.
@@ -93,8 +111,8 @@ export class View {
 		this.onRender();
 
 		this.graph.draw();
-		if (this.hasChanged('zoom', 'inverted'))
-			this.graph.reveal(this.state.zoom);
+		if (this.hasChanged('zoom', 'inverted', 'cursor'))
+			this.graph.reveal(this.graph.cursor || this.state.zoom);
 		if (this.timeline)
 			this.timeline.draw();
 		this.changed.clear();
@@ -104,9 +122,10 @@ export class View {
 		const { matches, measure, state, tree } = this;
 		const range = state.range ? this.timeline.rangeText(state.range) : 'Whole range';
 
-		byId('shown').textContent = this.base ? 'Selection less base, in cores' : range;
+		byId('shown').textContent = this.base ? 'Change from the base to the selection' : range;
 		byId('matched').textContent = !matches ? '' :
 			`${matches.literal ? 'Matched as plain text' : 'Matched'}: ${measure.summaryOfMatches(matches.depths)}`;
+		byId('visit').textContent = this.tour ? this.tour.progress() : '';
 		byId('empty').hidden = sumOf(measure.widths, state.zoom) > 0;
 		byId('empty').textContent = state.zoom === tree.root ? 'No samples in this selection.' :
 			'This frame has no samples in this selection. Esc zooms out.';
