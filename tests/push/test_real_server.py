@@ -21,7 +21,7 @@ def self_time(run_id, service):
     now_ms = time.time_ns() // 10**6
     query = {
         "profileTypeID": "process_cpu:cpu:nanoseconds:cpu:nanoseconds",
-        "labelSelector": f'{{run="{run_id}", service_name="{service}"}}',
+        "labelSelector": f'{{run="{run_id}", service_name={json.dumps(service)}}}',
         "start": now_ms - 7_200_000, "end": now_ms + 60_000, "maxNodes": 1_000_000,
     }
     request = urllib.request.Request(URL + "/querier.v1.QuerierService/SelectMergeStacktraces",
