@@ -1,8 +1,6 @@
 #include "cli/service/common.h"
 
-#include "base/log.h"
 #include "config/config.h"
-#include "control/status.h"
 
 int service_call(const struct common_options *common, const char *method, json_t **ret, struct error *error)
 {
@@ -40,20 +38,6 @@ int service_list_store(const char *path, char **ret_path, struct store_listing *
 
 	*ret_path = TAKE_PTR(absolute);
 	return 0;
-}
-
-int service_print_json(json_t *object)
-{
-	json_auto_t *versioned = json_pack("{s:i}", "schema_version", STATUS_SCHEMA_VERSION);
-
-	if (json_object_update(versioned, object) < 0) {
-		log_oom();
-		return EXIT_FAILURE;
-	}
-
-	json_dumpf(versioned, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(9));
-	putchar('\n');
-	return EXIT_SUCCESS;
 }
 
 struct size_text size_text(uint64_t bytes)

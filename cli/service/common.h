@@ -13,9 +13,6 @@ const char *service_store_path(const json_t *status);
 /* Lists a store with the sizes of its files. NULL means the configured one. *ret_path is absolute. */
 int service_list_store(const char *path, char **ret_path, struct store_listing *ret, struct error *error);
 
-/* Prints the object, with schema_version as its first member. Returns the exit status. */
-int service_print_json(json_t *object);
-
 struct size_text {
 	char text[16];
 };

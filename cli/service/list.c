@@ -1,10 +1,12 @@
-#include <inttypes.h>
-
 #include "base/log.h"
+#include "cli/query/report.h"
+#include "cli/query/terminal.h"
 #include "cli/service/common.h"
 #include "cli/verbs.h"
 #include "control/status.h"
 #include "query/timestamp.h"
+
+#define ROW "%-7s  %-24s  %9s  %7s  "
 
 static json_t *files_array(const char *store, const store_files *files)
 {
@@ -26,31 +28,33 @@ static json_t *files_array(const char *store, const store_files *files)
 
 static int print_json(const char *store, const struct store_listing *l)
 {
-	json_auto_t *object = json_pack("{s:o, s:o, s:o}", "store", varlink_text(store), "summaries",
-					files_array(store, &l->summaries), "windows", files_array(store, &l->windows));
+	json_t *object = json_pack("{s:o, s:o, s:o}", "store", varlink_text(store), "summaries",
+				   files_array(store, &l->summaries), "windows", files_array(store, &l->windows));
 
-	return service_print_json(object);
+	return report_print_json(object, false);
 }
 
-static void print_files(const char *store, const store_files *files)
+static void append_files(struct buffer *text, const char *store, const store_files *files)
 {
 	VECTOR_FOREACH (file, files)
-		printf("%-7s  %-24s  %9s  %7s  %s/%s\n", store_file_is_summary(file) ? "summary" : "window",
-		       timestamp_local(file->start_ns).text, duration_text(file->end_ns - file->start_ns).text,
-		       size_text(file->size).text, store, store_file_path(file).text);
+		buffer_printf(text, ROW "%s/%s\n", store_file_is_summary(file) ? "summary" : "window",
+			      timestamp_local(file->start_ns).text, duration_text(file->end_ns - file->start_ns).text,
+			      size_text(file->size).text, store, store_file_path(file).text);
 }
 
-static int print_table(const char *store, const struct store_listing *l)
+static int print_table(const char *store, const struct store_listing *l, bool no_pager)
 {
+	_cleanup_(buffer_free) struct buffer text = {};
+
 	if (l->summaries.n + l->windows.n == 0) {
 		log_info("The store %s is empty. 'profctl snapshot' stores the open window now.", store);
 		return EXIT_SUCCESS;
 	}
 
-	printf("%-7s  %-24s  %9s  %7s  %s\n", "KIND", "START", "LENGTH", "SIZE", "FILE");
-	print_files(store, &l->summaries);
-	print_files(store, &l->windows);
-	return EXIT_SUCCESS;
+	buffer_printf(&text, ROW "%s\n", "KIND", "START", "LENGTH", "SIZE", "FILE");
+	append_files(&text, store, &l->summaries);
+	append_files(&text, store, &l->windows);
+	return terminal_show(&text, no_pager);
 }
 
 /* With --socket alone, the store is the one that this daemon writes to. */
@@ -89,5 +93,5 @@ int verb_list(int argc, char *argv[])
 		log_error("%s", error.message);
 		return EXIT_FAILURE;
 	}
-	return common.json ? print_json(store, &listing) : print_table(store, &listing);
+	return common.json ? print_json(store, &listing) : print_table(store, &listing, common.no_pager);
 }

@@ -1,4 +1,5 @@
 #include "base/log.h"
+#include "cli/query/report.h"
 #include "cli/service/common.h"
 #include "cli/verbs.h"
 
@@ -33,7 +34,7 @@ int verb_reload(int argc, char *argv[])
 		return EXIT_FAILURE;
 	}
 	if (common.json)
-		return service_print_json(changes);
+		return report_print_json(json_incref(changes), false);
 
 	const json_t *applied = json_object_get(changes, "applied"),
 		     *waiting = json_object_get(changes, "needs_restart");

@@ -1,6 +1,7 @@
 #include "cli/service/status-text.h"
 
 #include "base/clock.h"
+#include "cli/query/terminal.h"
 #include "cli/service/common.h"
 #include "query/timestamp.h"
 
@@ -37,11 +38,20 @@ static double percent(long long part, long long whole)
 	return (double)thousandths / 10;
 }
 
+/* For text that may quote the name of any user's file or cgroup. */
+static void print_untrusted(const char *label, const char *value)
+{
+	_cleanup_(buffer_free) struct buffer harmless = {};
+
+	terminal_append_text(&harmless, value, 0);
+	printf(LABEL "%s\n", label, buffer_string(&harmless) ?: "");
+}
+
 static void print_sampling(const json_t *status)
 {
 	printf(LABEL "running for %s, PID %lld, version %s\n", "Daemon",
 	       duration_text(number(status, "uptime_ns")).text, number(status, "pid"), text(status, "version"));
-	printf(LABEL "%s\n", "Scope", text(status, "scope"));
+	print_untrusted("Scope", text(status, "scope"));
 	printf(LABEL "%s at %lld Hz", "Capture", text(status, "capture"), number(status, "effective_frequency"));
 	if (number(status, "effective_frequency") != number(status, "frequency"))
 		printf(" instead of %lld", number(status, "frequency"));
@@ -133,5 +143,5 @@ void status_print_text(json_t *status)
 		print_push(json_object_get(status, "push"));
 
 	for (size_t i = 0; i < json_array_size(warnings); i++)
-		printf(LABEL "%s\n", "Warning", json_string_value(json_array_get(warnings, i)) ?: "");
+		print_untrusted("Warning", json_string_value(json_array_get(warnings, i)) ?: "");
 }

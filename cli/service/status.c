@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "cli/query/report.h"
 #include "cli/service/common.h"
 #include "cli/service/status-text.h"
 #include "cli/verbs.h"
@@ -123,7 +124,7 @@ static int show_status(const struct status_options *o)
 		prometheus_write_status(status, stdout);
 	else if (!o->common.json)
 		status_print_text(status);
-	else if (service_print_json(status) != EXIT_SUCCESS)
+	else if (report_print_json(json_incref(status), false) != EXIT_SUCCESS)
 		return EXIT_FAILURE;
 
 	return r == 0 ? EXIT_SUCCESS : r == CONTROL_NO_DAEMON ? EXIT_NO_DAEMON : EXIT_FAILURE;
