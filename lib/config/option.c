@@ -203,9 +203,21 @@ static int add_string(const char *text, const struct config_option *option, void
 	return vector_reserve(list, 1) ?: parse_path(text, option, &copy) ?: vector_push(list, copy);
 }
 
-/* A pattern or a path would match no unit, and so would let through what was meant to be kept out. */
+/* A pattern or a list would match no cgroup, and so would let through what was meant to be kept out. */
+static int add_cgroup(const char *text, const struct config_option *option, void *field)
+{
+	if (strpbrk(text, "*?") || strstr(text, " /") || strstr(text, ",/"))
+		return -EINVAL;
+
+	return add_string(text, option, field);
+}
+
+/* Likewise a pattern, a path or a template would match no unit. */
 static int add_unit(const char *text, const struct config_option *option, void *field)
 {
+	if (strstr(text, "@.") || endswith(text, "@") || endswith(text, "."))
+		return -EINVAL;
+
 	for (const char *p = text; *p; p++)
 		if (!isalnum((unsigned char)*p) && !strchr(":-_.\\@", *p))
 			return -EINVAL;
@@ -261,8 +273,8 @@ static const struct config_type
 		       format_space, .format_limit = format_size },
 	type_backend = { sizeof(enum capture_backend), "auto, bpf or perf", .parse = parse_backend, format_backend },
 	type_path = { sizeof(char *), "a path", .parse = parse_path, format_string, free_path },
-	type_paths = { sizeof(config_strings), "a path", false, add_string, format_string, free_strings,
-		       sizeof(char *) },
+	type_cgroups = { sizeof(config_strings), "one cgroup's exact path", false, add_cgroup, format_string,
+			 free_strings, sizeof(char *) },
 	type_units = { sizeof(config_strings), "a unit's exact name, such as vault.service", true, add_unit,
 		       format_string, free_strings, sizeof(char *) },
 	type_pids = { sizeof(config_pids), "a process ID", true, add_pid, format_pid, free_pids, sizeof(pid_t),
@@ -275,11 +287,11 @@ static const struct config_type
 const struct config_option config_options[N_CONFIG_OPTIONS] = {
 	{ "pid", &type_pids, FIELD(pids), NULL, 1, PID_LIMIT, OPTION_SCOPE | OPTION_NEEDS_RESTART,
 	  "PID", "Sample this process and its later children; repeatable" },
-	{ "cgroup", &type_paths, FIELD(cgroups), NULL, 0, 0, OPTION_SCOPE | OPTION_NEEDS_RESTART,
+	{ "cgroup", &type_cgroups, FIELD(cgroups), NULL, 0, 0, OPTION_SCOPE | OPTION_NEEDS_RESTART,
 	  "PATH", "Sample this cgroup and all below it; repeatable" },
 	{ "exclude-unit", &type_units, FIELD(exclude_units), NULL, 0, 0, 0,
 	  "UNIT", "Never record this unit; repeatable" },
-	{ "exclude-cgroup", &type_paths, FIELD(exclude_cgroups), NULL, 0, 0, 0,
+	{ "exclude-cgroup", &type_cgroups, FIELD(exclude_cgroups), NULL, 0, 0, 0,
 	  "PATH", "Never record this cgroup; repeatable" },
 	{ "frequency", &type_frequency, FIELD(frequency), "49", 1, FREQUENCY_MAX, 0,
 	  "HZ", "Samples per second of CPU time" },
