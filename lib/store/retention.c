@@ -171,9 +171,9 @@ int retention_make_room(struct retention *r, uint64_t size, struct error *error)
 
 	do
 		e = shrink(r, size, allowance);
-	while (e > 0);
+	while (e > 0 && !summary_job_is_running(&r->job));
 
-	return e < 0 ? error_set(error, e, "%m") : 0;
+	return e < 0 ? error_set(error, e, "%m") : e;
 }
 
 /* The first window that lacks a summary and whose hour is over. */

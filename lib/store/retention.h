@@ -35,6 +35,8 @@ int retention_measure(const struct retention *r, struct store_space *ret);
 /*
  * Deletes the oldest files until one of `size` bytes fits. If it would not fit even in an empty store, because others
  * have filled the disk, this fails with -ENOSPC and deletes nothing: the history is what will tell who did it.
+ *
+ * Returns 1 after a short piece of a summary that has to come first. It is then to be called again.
  */
 int retention_make_room(struct retention *r, uint64_t size, struct error *error);
 

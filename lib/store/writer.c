@@ -117,6 +117,7 @@ static void encode_step(struct writer *w, struct queued_window *window)
 	w->status.queued_bytes += window->bytes;
 }
 
+/* Returns 1 if it has only come closer to having room. */
 static int write_window(struct writer *w, const struct queued_window *window, struct error *error)
 {
 	struct store *store = w->retention.store;
@@ -128,6 +129,8 @@ static int write_window(struct writer *w, const struct queued_window *window, st
 	r = retention_make_room(&w->retention, window->pprof.size, error);
 	if (r < 0)
 		return error_set(error, r, "Cannot write to the store %s: %s", store->path, error->message);
+	if (r > 0)
+		return r;
 
 	r = store_add(store, &window->file, &window->pprof);
 	if (r < 0)
@@ -146,6 +149,11 @@ static void write_step(struct writer *w, struct queued_window *window)
 	begin_step(w, window);
 	int r = write_window(w, window, &error);
 	end_step(w);
+
+	if (r > 0) {
+		w->write_at_ns = 0;
+		return;
+	}
 
 	w->status.failing = r < 0;
 	if (r < 0) {
@@ -324,9 +332,11 @@ static uint64_t count_samples(const struct profile *p)
 
 static void enqueue(struct writer *w, struct queued_window *window)
 {
+	size_t bytes_max = w->queue_bytes_max * (w->status.failing ? 1 : WRITER_BURST_FACTOR);
+
 	/* The newest always gets in, so that one window may be larger than the limit. */
 	LIST_FOREACH (struct queued_window, old, &w->queue, node) {
-		if (w->status.queued_bytes <= w->queue_bytes_max)
+		if (w->status.queued_bytes <= bytes_max)
 			break;
 		if (old != w->in_hand)
 			drop(w, old);

@@ -10,6 +10,9 @@
 
 #define WRITER_QUEUE_BYTES_MAX (16 * MIB)
 
+/* Until a write fails, the queue may be this much larger: a window takes far more memory before it is encoded. */
+#define WRITER_BURST_FACTOR 8
+
 struct writer;
 
 struct writer_settings {

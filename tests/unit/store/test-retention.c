@@ -38,9 +38,12 @@ static void add_windows(struct retention *r, int from_minute, int to_minute)
 			make_window((struct window_shape){ AT(minute), N_SAMPLES, 4, 5, minute });
 		_cleanup_(buffer_free) struct buffer bytes = {};
 		struct store_file file = { AT(minute), AT(minute + 1), store_last_sequence(r->store) + 1 };
+		int more;
 
 		assert_ok(pprof_encode(p, &bytes));
-		assert_ok(retention_make_room(r, bytes.size, NULL));
+		while ((more = retention_make_room(r, bytes.size, NULL)) > 0)
+			continue;
+		assert_ok(more);
 		assert_ok(store_add(r->store, &file, &bytes));
 	}
 }

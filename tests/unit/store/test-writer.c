@@ -90,6 +90,20 @@ static void test_a_full_queue_drops_the_oldest_and_the_rest_are_stored_later(voi
 	assert_int_equal(count_stored(fd, STORE_PREFER_WINDOWS), readable);
 }
 
+static void test_large_windows_in_quick_succession_are_not_dropped(void **state)
+{
+	struct profile *windows[4];
+
+	for (size_t i = 0; i < ELEMENTSOF(windows); i++)
+		windows[i] = make_window((struct window_shape){ now_ns(CLOCK_REALTIME), 10000, 10, 5 });
+
+	_cleanup_(writer_freep) struct writer *w = start_writer(*state, roomy, profile_bytes(windows[0]) / 2);
+
+	for (size_t i = 0; i < ELEMENTSOF(windows); i++)
+		writer_submit(w, windows[i]);
+	assert_int_equal(wait_for(w, ELEMENTSOF(windows), false).dropped_samples, 0);
+}
+
 static void test_a_window_larger_than_the_store_does_not_hold_up_the_next(void **state)
 {
 	_cleanup_(writer_freep) struct writer *w =
@@ -108,6 +122,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		test_in_directory(test_numbering_goes_on_after_a_restart),
 		test_in_directory(test_a_full_queue_drops_the_oldest_and_the_rest_are_stored_later),
+		test_in_directory(test_large_windows_in_quick_succession_are_not_dropped),
 		test_in_directory(test_a_window_larger_than_the_store_does_not_hold_up_the_next),
 	};
 
