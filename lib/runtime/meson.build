@@ -1,1 +1,2 @@
 lib_sources += files('cgroup-labels.c', 'runtimes.c')
+subdir('jit')

@@ -24,5 +24,6 @@ class Dump:
 
 def labels(path):
     """The address and the file offset of each label in objdump's disassembly."""
-    found = re.findall(r"^([0-9a-f]+) <(.*)> \(File Offset: 0x([0-9a-f]+)\):$", run("objdump", "-dF", path).stdout, re.M)
+    listing = run("objdump", "-dF", path).stdout
+    found = re.findall(r"^([0-9a-f]+) <(.*)> \(File Offset: 0x([0-9a-f]+)\):$", listing, re.M)
     return {name: (int(address, 16), int(offset, 16)) for address, name, offset in found}

@@ -1,0 +1,28 @@
+/* Reads on in a perf map or a jitdump. Only the sandboxed reader calls this: the bytes are untrusted. */
+#pragma once
+
+#include "runtime/jit/batch.h"
+
+/* A file's times come from a clock that lags, usually by no more than a tick, and seldom by more than this. */
+#define JIT_FILE_TIME_LAG_NS (20 * NSEC_PER_MSEC)
+
+/* Appends a reply of less than 1 MiB. The work is bounded, whatever the file holds. */
+int jit_file_read(int fd, const struct jit_request *request, struct buffer *reply);
+
+/* The rest is for the parsers. They go from position.offset towards position.goal, and leave the offset they reach. */
+struct jit_reading {
+	int fd;
+	uint64_t born_ns;
+	struct jit_progress progress;
+	struct buffer *records;
+	struct buffer window;
+};
+
+/* Reads up to `size` bytes at `offset`, but none past the goal. They are valid until the next call. */
+int jit_reading_load(struct jit_reading *r, uint64_t offset, size_t size, struct cursor *ret);
+
+/* Gives the code the bounds that watching the file has set on a record which ends at that offset. */
+void jit_reading_date(const struct jit_reading *r, uint64_t end, struct jit_code *code);
+
+int perf_map_parse(struct jit_reading *r);
+int jitdump_parse(struct jit_reading *r);

@@ -1,0 +1,34 @@
+/* All that has been read of one perf map or jitdump. */
+#pragma once
+
+#include "runtime/jit/batch.h"
+
+/* All zeroes is a file that has not been read. */
+struct jit_log {
+	struct jit_position position;
+	struct jit_table *table;
+	struct jit_code unfinished; /* Owns its name, which is NULL if there is no such line. */
+};
+
+void jit_log_free(struct jit_log *log);
+
+/*
+ * Takes a reply of jit_file_read(), which it does not trust. Returns how many lines or records were unreadable, or
+ * -ESTALE, with nothing changed, if the file was written after `until_ns`.
+ */
+int jit_log_apply(struct jit_log *log, struct jit_pool *pool, struct cursor reply, uint64_t until_ns);
+
+static inline bool jit_log_is_behind(const struct jit_log *log)
+{
+	return log->position.flags & JIT_BEHIND;
+}
+
+struct jit_query {
+	uint64_t address;
+	uint64_t time_ns;
+	bool look_ahead;
+	uint64_t finished_before_ns; /* A last line without its newline counts if it was written before this. */
+};
+
+/* As jit_table_find(). */
+enum jit_verdict jit_log_find(struct jit_log *log, const struct jit_query *query, const struct jit_code **ret);

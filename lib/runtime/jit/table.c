@@ -1,0 +1,362 @@
+#include "runtime/jit/table.h"
+
+#include <malloc.h>
+
+#include "base/map.h"
+#include "base/text.h"
+#include "base/vector.h"
+
+#define BUCKET_SIZE (UINT64_C(1) << JIT_BUCKET_SHIFT)
+
+/* A bucket's newest pieces stay even if they are covered: samples of their time may still be on their way. */
+#define HISTORY 32
+#define PIECES_MAX 1024
+
+/* How long after its code first ran a record with a time of its own may be stamped. */
+#define TIMED_LOOK_AHEAD_NS (100 * NSEC_PER_MSEC)
+
+struct definition {
+	struct jit_code code;
+	uint32_t n_refs;
+	uint32_t generation;
+	char text[];
+};
+
+/* The part of a definition that lies in one bucket. */
+struct piece {
+	struct definition *definition;
+	uint16_t first;
+	uint16_t last;
+	bool hides_history;
+};
+
+struct bucket {
+	uint64_t key;
+	struct list node;
+	VECTOR(struct piece) pieces; /* Oldest first. */
+};
+
+struct jit_table {
+	struct jit_pool *pool;
+	struct list node;
+	struct map buckets;
+	struct list by_use; /* The least recently used bucket first. */
+	size_t bytes;
+	uint32_t generation;
+	uint64_t superseded_ns; /* When the generation before ended. */
+};
+
+void jit_pool_init(struct jit_pool *pool, size_t bytes_max)
+{
+	*pool = (struct jit_pool){ .bytes_max = bytes_max };
+	list_init(&pool->tables);
+}
+
+static void charge(struct jit_table *t, ssize_t bytes)
+{
+	t->bytes += bytes;
+	t->pool->bytes += bytes;
+}
+
+struct jit_table *jit_table_new(struct jit_pool *pool)
+{
+	struct jit_table *t = calloc(1, sizeof(*t));
+	if (!t)
+		return NULL;
+
+	t->pool = pool;
+	list_init(&t->by_use);
+	list_append(&pool->tables, &t->node);
+	return t;
+}
+
+static void definition_unref(struct jit_table *t, struct definition *d)
+{
+	if (--d->n_refs > 0)
+		return;
+
+	charge(t, -malloc_usable_size(d));
+	free(d);
+}
+
+static size_t bucket_bytes(const struct bucket *b)
+{
+	return sizeof(*b) + 2 * sizeof(struct map_slot) + vector_bytes(&b->pieces);
+}
+
+static void drop_oldest(struct jit_table *t, struct bucket *b, size_t n)
+{
+	if (n == 0)
+		return;
+
+	for (size_t i = 0; i < n; i++)
+		definition_unref(t, b->pieces.items[i].definition);
+	vector_splice(&b->pieces, 0, n, 0);
+}
+
+static void bucket_free(struct jit_table *t, struct bucket *b)
+{
+	drop_oldest(t, b, b->pieces.n);
+	charge(t, -bucket_bytes(b));
+	map_remove(&t->buckets, b->key);
+	list_remove(&b->node);
+	vector_free(&b->pieces);
+	free(b);
+}
+
+void jit_table_free(struct jit_table *t)
+{
+	if (!t)
+		return;
+
+	LIST_FOREACH (struct bucket, b, &t->by_use, node)
+		bucket_free(t, b);
+	map_free(&t->buckets);
+	list_remove(&t->node);
+	free(t);
+}
+
+void jit_pool_trim(struct jit_pool *pool)
+{
+	while (pool->bytes > pool->bytes_max) {
+		struct jit_table *largest = LIST_FIRST(&pool->tables, struct jit_table, node);
+
+		LIST_FOREACH (struct jit_table, t, &pool->tables, node)
+			if (t->bytes > largest->bytes)
+				largest = t;
+
+		size_t goal = largest->bytes - largest->bytes / 16;
+		LIST_FOREACH (struct bucket, b, &largest->by_use, node) {
+			bucket_free(largest, b);
+			pool->n_evictions++;
+			if (largest->bytes < goal)
+				break;
+		}
+	}
+}
+
+/* Sets the piece's bits, and returns whether all of them were set before. */
+static bool cover(uint64_t *bits, const struct piece *p)
+{
+	bool was_covered = true;
+
+	for (size_t word = p->first / 64; word <= p->last / 64; word++) {
+		uint64_t mask = UINT64_MAX;
+
+		if (word == p->first / 64)
+			mask <<= p->first % 64;
+		if (word == p->last / 64)
+			mask &= UINT64_MAX >> (63 - p->last % 64);
+		was_covered &= (bits[word] & mask) == mask;
+		bits[word] |= mask;
+	}
+	return was_covered;
+}
+
+static void forget_history(struct jit_table *t, struct bucket *b)
+{
+	uint64_t covered[BUCKET_SIZE / 64] = {};
+	struct piece *pieces = b->pieces.items;
+	size_t n_old = b->pieces.n - HISTORY, n_dropped = n_old;
+
+	/* Those to keep gather behind those to drop, still in their order. */
+	for (size_t i = n_old; i-- > 0;) {
+		struct piece piece = pieces[i];
+
+		if (!cover(covered, &piece)) {
+			pieces[i] = pieces[--n_dropped];
+			pieces[n_dropped] = piece;
+		}
+	}
+	if (b->pieces.n >= PIECES_MAX)
+		n_dropped = MAX(n_dropped, PIECES_MAX / 4);
+
+	for (size_t i = n_dropped; n_dropped > 0 && i < n_old; i++)
+		pieces[i].hides_history = true;
+	drop_oldest(t, b, n_dropped);
+}
+
+static int make_room(struct jit_table *t, struct bucket *b)
+{
+	size_t before = bucket_bytes(b);
+
+	if (b->pieces.n < b->pieces.capacity && b->pieces.n < PIECES_MAX)
+		return 0;
+	if (b->pieces.n >= 2 * HISTORY)
+		forget_history(t, b);
+
+	/* Room for many, or the next few additions would each pay for another pass. */
+	int r = vector_reserve(&b->pieces, b->pieces.n / 4 + 1);
+	charge(t, bucket_bytes(b) - before);
+	return r;
+}
+
+static struct bucket *find_or_add_bucket(struct jit_table *t, uint64_t key)
+{
+	struct bucket *b = map_get(&t->buckets, key);
+	if (b)
+		return b;
+
+	b = calloc(1, sizeof(*b));
+	if (!b || map_put(&t->buckets, key, b) < 0) {
+		free(b);
+		return NULL;
+	}
+
+	b->key = key;
+	charge(t, bucket_bytes(b));
+	list_append(&t->by_use, &b->node);
+	return b;
+}
+
+static int add_piece(struct jit_table *t, struct definition *d, uint64_t first, uint64_t last)
+{
+	struct bucket *b = find_or_add_bucket(t, first >> JIT_BUCKET_SHIFT);
+	if (!b || make_room(t, b) < 0)
+		return -ENOMEM;
+
+	/* A compiler's threads may write their records out of order. */
+	size_t at = b->pieces.n;
+	for (; at > 0 && (d->code.flags & JIT_TIMED); at--) {
+		const struct definition *before = b->pieces.items[at - 1].definition;
+
+		if (before->code.certain_ns <= d->code.certain_ns || before->generation != d->generation)
+			break;
+	}
+
+	vector_splice(&b->pieces, at, 0, 1);
+	b->pieces.items[at] =
+		(struct piece){ d, first % BUCKET_SIZE, last % BUCKET_SIZE, d->code.flags & JIT_CONTESTED };
+	d->n_refs++;
+	list_append(&t->by_use, &b->node);
+	return 0;
+}
+
+bool jit_range_is_valid(uint64_t start, uint64_t size)
+{
+	return size > 0 && size <= JIT_CODE_SIZE_MAX && start <= INT64_MAX;
+}
+
+int jit_table_add(struct jit_table *t, const struct jit_code *code)
+{
+	size_t name_size = strlen(code->name) + 1, file_size = strlen(code->file) + 1;
+	int r = 0;
+
+	if (!jit_range_is_valid(code->start, code->size))
+		return -ERANGE;
+
+	struct definition *d = malloc(sizeof(*d) + name_size + file_size);
+	if (!d)
+		return -ENOMEM;
+
+	*d = (struct definition){ .code = *code, .n_refs = 1, .generation = t->generation };
+	d->code.name = memcpy(d->text, code->name, name_size);
+	d->code.file = memcpy(d->text + name_size, code->file, file_size);
+	charge(t, malloc_usable_size(d));
+
+	uint64_t last = d->code.start + d->code.size - 1;
+	for (uint64_t at = d->code.start; r == 0 && at <= last; at = (at | (BUCKET_SIZE - 1)) + 1)
+		r = add_piece(t, d, at, MIN(last, at | (BUCKET_SIZE - 1)));
+
+	definition_unref(t, d);
+	return r;
+}
+
+static bool piece_holds(const struct piece *p, uint64_t address)
+{
+	return address % BUCKET_SIZE >= p->first && address % BUCKET_SIZE <= p->last;
+}
+
+static struct definition *newest_at(const struct jit_table *t, uint64_t address)
+{
+	const struct bucket *b = map_get(&t->buckets, address >> JIT_BUCKET_SHIFT);
+
+	for (size_t i = b ? b->pieces.n : 0; i-- > 0;)
+		if (piece_holds(&b->pieces.items[i], address))
+			return b->pieces.items[i].definition;
+	return NULL;
+}
+
+int jit_table_move(struct jit_table *t, uint64_t from, const struct jit_code *to)
+{
+	struct definition *d = newest_at(t, from);
+	struct jit_code vacated = *to, moved = *to;
+
+	if (!d || d->code.start != from || d->generation != t->generation)
+		return 0;
+
+	vacated.start = from;
+	vacated.name = vacated.file = "";
+	moved.name = d->code.name;
+	moved.file = d->code.file;
+	moved.line = d->code.line;
+
+	d->n_refs++;
+	int r = jit_table_add(t, &vacated);
+	if (r == 0)
+		r = jit_table_add(t, &moved);
+	definition_unref(t, d);
+	return r;
+}
+
+void jit_table_supersede(struct jit_table *t, uint64_t time_ns)
+{
+	LIST_FOREACH (struct bucket, b, &t->by_use, node) {
+		size_t n = 0;
+
+		while (n < b->pieces.n && b->pieces.items[n].definition->generation != t->generation)
+			n++;
+		drop_oldest(t, b, n);
+		if (b->pieces.n == 0)
+			bucket_free(t, b);
+	}
+	t->generation++;
+	t->superseded_ns = time_ns;
+}
+
+static bool may_name_its_past(const struct jit_code *code, uint64_t time_ns)
+{
+	return !(code->flags & JIT_TIMED) || code->earliest_ns - time_ns <= TIMED_LOOK_AHEAD_NS;
+}
+
+enum jit_verdict jit_table_find(struct jit_table *t, uint64_t address, uint64_t time_ns, bool look_ahead,
+				const struct jit_code **ret)
+{
+	struct bucket *b = map_get(&t->buckets, address >> JIT_BUCKET_SHIFT);
+	const struct jit_code *found = NULL, *next = NULL;
+
+	if (!b)
+		return JIT_UNDEFINED;
+	list_append(&t->by_use, &b->node);
+
+	/* All the definitions that may have held at that time must agree. */
+	for (size_t i = b->pieces.n; i-- > 0;) {
+		const struct piece *piece = &b->pieces.items[i];
+		if (!piece_holds(piece, address))
+			continue;
+
+		const struct jit_code *code = &piece->definition->code;
+		if (piece->definition->generation != t->generation && time_ns >= t->superseded_ns)
+			break;
+
+		if (time_ns < code->earliest_ns)
+			next = code;
+		else if (!found)
+			found = code;
+		else if (*code->name && !streq(code->name, found->name))
+			return JIT_AMBIGUOUS;
+
+		if (time_ns >= code->certain_ns)
+			break;
+		if (piece->hides_history)
+			return JIT_AMBIGUOUS;
+	}
+
+	if ((!found || !*found->name) && look_ahead && next && may_name_its_past(next, time_ns))
+		found = next;
+	if (!found || !*found->name)
+		return JIT_UNDEFINED;
+
+	*ret = found;
+	return JIT_NAMED;
+}
