@@ -1,4 +1,3 @@
-#include "base/log.h"
 #include "cli/query/report.h"
 #include "cli/query/selection.h"
 #include "cli/verbs.h"
@@ -36,12 +35,6 @@ static int take_option(int option, const char *argument, void *userdata)
 	return 0;
 }
 
-static int fail(int status, const struct error *error)
-{
-	log_error("%s", error->message);
-	return status;
-}
-
 static int export(struct export_options *o)
 {
 	_cleanup_(answer_free) struct answer answer = {};
@@ -50,11 +43,11 @@ static int export(struct export_options *o)
 
 	int format = output_choose_format(o->format, o->output, &error);
 	if (format < 0)
-		return fail(EXIT_USAGE, &error);
+		return report_failure(EXIT_USAGE, &error);
 
 	int r = output_check(o->output, format == OUTPUT_PPROF, &error);
 	if (r < 0)
-		return fail(r == -EINVAL ? EXIT_USAGE : EXIT_FAILURE, &error);
+		return report_failure(r == -EINVAL ? EXIT_USAGE : EXIT_FAILURE, &error);
 
 	s->reduce.by_function = format != OUTPUT_PPROF;
 	if (format == OUTPUT_FOLDED) {
@@ -66,7 +59,7 @@ static int export(struct export_options *o)
 	if (status != EXIT_SUCCESS)
 		return status;
 	if (output_profile(answer.profile, o->output, format, s->source_lines, &error) < 0)
-		return fail(EXIT_FAILURE, &error);
+		return report_failure(EXIT_FAILURE, &error);
 
 	return report_written(&answer, s->range, o->output, s->common.json);
 }

@@ -14,14 +14,25 @@
 #define GAPS_SHOWN_MAX 5
 #define DOUBTFUL_BELOW 0.9
 
-void report_log_warnings(const struct answer *a)
+int report_failure(int status, const struct error *error)
+{
+	log_error("%s", error->message);
+	return status;
+}
+
+static void log_note(const char *subject, const char *note)
 {
 	_cleanup_(buffer_free) struct buffer text = {};
 
+	log_warning("%s%s%s", subject ?: "", subject ? ": " : "", utf8_printable(&text, note));
+}
+
+void report_log_warnings(const struct answer *a, const char *subject)
+{
 	VECTOR_FOREACH (note, &profile_info(a->profile)->notes)
-		log_warning("%s", utf8_printable(&text, profile_string(a->profile, *note)));
+		log_note(subject, profile_string(a->profile, *note));
 	if (*a->why_empty.message)
-		log_warning("%s", utf8_printable(&text, a->why_empty.message));
+		log_note(subject, a->why_empty.message);
 }
 
 struct number_text report_share(double share)

@@ -9,8 +9,11 @@
 
 #define REPORT_SCHEMA_VERSION 1
 
-/* Logs the profile's notes, and why it is empty if it is. */
-void report_log_warnings(const struct answer *a);
+/* Logs the message, and returns `status`. */
+int report_failure(int status, const struct error *error);
+
+/* Logs the profile's notes, and why it is empty if it is. Each line starts with `subject`, unless that is NULL. */
+void report_log_warnings(const struct answer *a, const char *subject);
 
 void report_append_heading(struct buffer *b, const struct answer *a, const struct trust *t);
 

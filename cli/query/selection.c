@@ -115,6 +115,17 @@ int selection_query(struct selection *s, struct answer *ret, struct error *error
 	return r;
 }
 
+int selection_conclude(const struct selection *s, const struct answer *answer)
+{
+	report_log_warnings(answer, NULL);
+	if (!answer->nothing_recorded)
+		return EXIT_SUCCESS;
+
+	if (s->common.json)
+		report_print_json(report_json(answer, s->range), false);
+	return EXIT_NO_DATA;
+}
+
 int selection_load(struct selection *s, struct answer *ret)
 {
 	_cleanup_(answer_free) struct answer answer = {};
@@ -122,17 +133,11 @@ int selection_load(struct selection *s, struct answer *ret)
 
 	if (span_ns(s->range) == 0 && selection_resolve_range(s) != EXIT_SUCCESS)
 		return EXIT_USAGE;
-	if (selection_query(s, &answer, &error) < 0) {
-		log_error("%s", error.message);
-		return EXIT_FAILURE;
-	}
+	if (selection_query(s, &answer, &error) < 0)
+		return report_failure(EXIT_FAILURE, &error);
 
-	report_log_warnings(&answer);
-	if (answer.nothing_recorded) {
-		if (s->common.json)
-			report_print_json(report_json(&answer, s->range), false);
-		return EXIT_NO_DATA;
-	}
-	*ret = TAKE_STRUCT(answer);
-	return EXIT_SUCCESS;
+	int status = selection_conclude(s, &answer);
+	if (status == EXIT_SUCCESS)
+		*ret = TAKE_STRUCT(answer);
+	return status;
 }

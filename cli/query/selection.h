@@ -101,3 +101,6 @@ int selection_parse_range(const char *prefix, const char *since, const char *unt
 
 /* The query alone, for s->range. Prints nothing but progress. */
 int selection_query(struct selection *s, struct answer *ret, struct error *error);
+
+/* The rest of selection_load(): logs the warnings, and returns the exit status so far. */
+int selection_conclude(const struct selection *s, const struct answer *answer);

@@ -8,6 +8,7 @@ lib_sources += files(
   'output.c',
   'plan.c',
   'query.c',
+  'timeline.c',
   'timestamp-format.c',
   'timestamp-parse.c',
   'top.c',
