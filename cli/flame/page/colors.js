@@ -2,7 +2,7 @@
 // every graph.
 
 function hsl(hue, saturation, lightness) {
-	return `hsl(${hue.toFixed(0)}, ${saturation.toFixed(0)}%, ${lightness.toFixed(0)}%)`;
+	return `hsl(${Math.round(hue)}, ${Math.round(saturation)}%, ${Math.round(lightness)}%)`;
 }
 
 // `shade` runs from 0 to 1.

@@ -15,23 +15,26 @@ export function cssValue(name) {
 	return getComputedStyle(document.documentElement).getPropertyValue(name).trim();
 }
 
+// As of the last freshContext(). Asking the window for each frame would double the time to draw.
+let pixelRatio = 1;
+
 // Matches a canvas to its size on the screen, and returns a cleared context that counts in CSS pixels.
 export function freshContext(canvas) {
-	const ratio = window.devicePixelRatio;
-	const width = Math.round(canvas.clientWidth * ratio);
-	const height = Math.round(canvas.clientHeight * ratio);
+	pixelRatio = window.devicePixelRatio;
+	const width = Math.round(canvas.clientWidth * pixelRatio);
+	const height = Math.round(canvas.clientHeight * pixelRatio);
 	if (canvas.width !== width || canvas.height !== height)
 		Object.assign(canvas, { width, height });
 
 	const context = canvas.getContext('2d');
-	context.setTransform(ratio, 0, 0, ratio, 0, 0);
+	context.setTransform(pixelRatio, 0, 0, pixelRatio, 0, 0);
 	context.clearRect(0, 0, canvas.clientWidth, canvas.clientHeight);
 	return context;
 }
 
 // Rounds to a pixel of the device, so that edges are sharp.
 export function snap(x) {
-	return Math.round(x * window.devicePixelRatio) / window.devicePixelRatio;
+	return Math.round(x * pixelRatio) / pixelRatio;
 }
 
 // `rows` holds pairs of a label and a value.

@@ -25,11 +25,15 @@ export function formatCount(count, noun) {
 	return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
 }
 
+export function zoneAt(zones, seconds) {
+	return zones.reduce((found, next) => next.since <= seconds ? next : found);
+}
+
 // Times are shown in the zone in which profctl ran, not the browser's, so that they can be typed back into it.
 export function localTime(zones, seconds) {
-	const zone = zones.reduce((found, next) => next.since <= seconds ? next : found);
+	const zone = zoneAt(zones, seconds);
 	const text = new Date((seconds + zone.offset) * 1000).toISOString();
-	return { date: text.slice(0, -14), time: text.slice(-13, -5), zone: zone.name, seconds: seconds + zone.offset };
+	return { date: text.slice(0, -14), time: text.slice(-13, -5), zone: zone.name };
 }
 
 export function formatRange(zones, since, until) {

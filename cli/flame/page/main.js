@@ -17,7 +17,7 @@ function main() {
 	view.render();
 
 	prefersDark.addEventListener('change', event => view.change({ dark: event.matches }));
-	new ResizeObserver(() => view.change()).observe(byId('graph'), { box: 'border-box' });
+	new ResizeObserver(() => view.change({ width: window.innerWidth })).observe(byId('graph'), { box: 'border-box' });
 	byId('graph').focus();
 }
 

@@ -1,7 +1,7 @@
 // Cores over time, a bar for each step. Dragging across it selects a range.
 
 import { byId, cssValue, freshContext, hideTooltip, showTooltip, snap } from './dom.js';
-import { clamp, formatCores, formatRange, localTime } from './format.js';
+import { clamp, formatCores, formatRange, localTime, zoneAt } from './format.js';
 
 const TOP_PX = 16;
 const AXIS_PX = 20;
@@ -96,7 +96,7 @@ export class Timeline {
 	}
 
 	xOf(step) {
-		return snap(step / this.recording.nSteps * this.canvas.clientWidth);
+		return snap(step / this.recording.nSteps * this.width);
 	}
 
 	draw() {
@@ -104,8 +104,10 @@ export class Timeline {
 		const floor = this.canvas.clientHeight - AXIS_PX;
 		const peak = this.peakCores();
 
+		this.width = this.canvas.clientWidth;
 		context.font = '11px system-ui, sans-serif';
-		this.paintGaps(context, floor);
+		if (this.recording.steps.recorded_ns.includes(0))
+			this.paintGaps(context, floor);
 		for (const [sums, color] of [[this.all, '--bar-faint'], [this.kept, '--bar'], [this.matched, '--match']]) {
 			context.fillStyle = cssValue(color);
 			if (sums && peak > 0)
@@ -115,8 +117,8 @@ export class Timeline {
 			this.paintRange(context, floor);
 
 		context.fillStyle = cssValue('--line');
-		context.fillRect(0, TOP_PX - 1, this.canvas.clientWidth, 1);
-		context.fillRect(0, floor, this.canvas.clientWidth, 1);
+		context.fillRect(0, TOP_PX - 1, this.width, 1);
+		context.fillRect(0, floor, this.width, 1);
 		context.fillStyle = cssValue('--muted');
 		context.fillText(formatCores(peak), 0, TOP_PX - 5);
 		this.paintTicks(context, floor);
@@ -124,7 +126,7 @@ export class Timeline {
 
 	// Every bar gets a pixel, so that no spike is lost where there are more steps than pixels.
 	paintBars(context, floor, shareAt) {
-		const gap = this.canvas.clientWidth / this.recording.nSteps >= 5 ? 1 : 0;
+		const gap = this.width / this.recording.nSteps >= 5 ? 1 : 0;
 		for (let step = 0; step < this.recording.nSteps; step++) {
 			const height = Math.ceil(Math.min(shareAt(step), 1) * (floor - TOP_PX));
 			const width = Math.max(this.xOf(step + 1) - this.xOf(step) - gap, 1);
@@ -142,7 +144,7 @@ export class Timeline {
 		});
 		context.clip();
 		context.beginPath();
-		for (let x = -floor; x < this.canvas.clientWidth; x += 7) {
+		for (let x = -floor; x < this.width; x += 7) {
 			context.moveTo(x, floor);
 			context.lineTo(x + floor, 0);
 		}
@@ -159,7 +161,7 @@ export class Timeline {
 		context.fillStyle = cssValue('--panel');
 		context.globalAlpha = 0.68;
 		context.fillRect(0, TOP_PX, left, floor - TOP_PX);
-		context.fillRect(right, TOP_PX, this.canvas.clientWidth - right, floor - TOP_PX);
+		context.fillRect(right, TOP_PX, this.width - right, floor - TOP_PX);
 		context.globalAlpha = 1;
 		context.strokeStyle = cssValue('--accent');
 		context.lineWidth = 2;
@@ -168,19 +170,20 @@ export class Timeline {
 
 	paintTicks(context, floor) {
 		const { origin, seconds, zones } = this.recording.steps;
-		const width = this.canvas.clientWidth;
-		const wanted = this.recording.nSteps * seconds * TICK_SPACING_PX / width;
+		const wanted = this.recording.nSteps * seconds * TICK_SPACING_PX / this.width;
 		const unit = Math.ceil(seconds / DAY) * DAY;
 		const tick = TICK_SECONDS.find(s => s >= wanted && s % seconds === 0) || Math.ceil(wanted / unit) * unit;
 
 		for (let step = 0; step < this.recording.nSteps; step++) {
-			const local = localTime(zones, origin + step * seconds);
-			if (local.seconds % tick >= seconds)
+			const start = origin + step * seconds;
+			const localSeconds = start + zoneAt(zones, start).offset;
+			if (localSeconds % tick >= seconds)
 				continue;
+			const local = localTime(zones, start);
 			const time = tick >= 60 ? local.time.slice(0, 5) : local.time;
-			const label = local.seconds % DAY < seconds ? local.date : time;
+			const label = localSeconds % DAY < seconds ? local.date : time;
 			context.fillRect(this.xOf(step), floor, 1, 5);
-			if (this.xOf(step) + 4 + context.measureText(label).width <= width)
+			if (this.xOf(step) + 4 + context.measureText(label).width <= this.width)
 				context.fillText(label, this.xOf(step) + 4, floor + 14);
 		}
 	}

@@ -18,7 +18,7 @@ export class View {
 		this.selection = new Recording(data.selection, this.stacks.length);
 		this.base = data.base && new Recording(data.base, this.stacks.length);
 		this.trees = new Map();
-		this.state = { ...INITIAL_STATE, dark, zoom: null };
+		this.state = { ...INITIAL_STATE, dark, zoom: null, width: null };
 		this.changed = new Set(Object.keys(this.state));
 		this.filter = data.groups.unit.map(() => true);
 
@@ -28,8 +28,7 @@ export class View {
 		this.onRender = () => {};
 	}
 
-	// With no changes, only redraws.
-	change(changes = {}) {
+	change(changes) {
 		for (const [key, value] of Object.entries(changes)) {
 			if (this.state[key] !== value)
 				this.changed.add(key);
@@ -113,7 +112,7 @@ export class View {
 		this.graph.draw();
 		if (this.hasChanged('zoom', 'inverted', 'cursor'))
 			this.graph.reveal(this.graph.cursor || this.state.zoom);
-		if (this.timeline)
+		if (this.timeline && this.hasChanged('range', 'unit', 'program', 'search', 'dark', 'width'))
 			this.timeline.draw();
 		this.changed.clear();
 	}
