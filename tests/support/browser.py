@@ -39,6 +39,7 @@ class Page:
         self.driver = driver
         driver.execute_cdp_cmd("Emulation.setEmulatedMedia",
                                {"features": [{"name": "prefers-color-scheme", "value": scheme}]})
+        self.errors()
         driver.get(path.as_uri())
         self.settle()
 

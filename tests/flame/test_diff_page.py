@@ -1,0 +1,64 @@
+"""The differential flame graph."""
+import pytest
+
+from support.pprof import sample
+from support.programs import profctl_json
+
+
+@pytest.fixture
+def change(write_profile):
+    """The selection is twice as long as the base, so equal rates take twice the samples."""
+    def write(base, selection):
+        return ["--base", write_profile([sample(f"main;{f}", n) for f, n in base.items()], name="base.pb.gz"),
+                "-i", write_profile([sample(f"main;{f}", n) for f, n in selection.items()], duration_s=120)]
+
+    return write
+
+
+@pytest.fixture
+def page(show, change):
+    """In cores, a has gone from 0.5 to 1, b is steady at 0.5, c has lost its 0.5, and d is new with 1."""
+    return show("diff", *change({"a": 3000, "b": 3000, "c": 3000}, {"a": 12_000, "b": 6030, "d": 12_000}))
+
+
+def test_rises_are_red_falls_are_blue_and_noise_is_grey(page):
+    a, b, c, d = (page.color(share, 3) for share in (0.2, 0.5, 0.7, 0.9))
+
+    assert a.hue < 15 and d.hue < 15 and d.lightness < a.lightness
+    assert 200 < c.hue < 225 and c.saturation > 0.7
+    assert b.saturation < 0.25
+
+
+def test_tooltip_compares_rates(page):
+    assert page.tooltip(0.2, 3)[2:8] == [
+        "Base", "0.50 cores · 3,000 samples", "Selection", "1.00 cores · 12,000 samples",
+        "Change", "+0.50 cores (+100.0%)"]
+    assert [page.tooltip(share, 3)[7] for share in (0.5, 0.7, 0.9)] == [
+        "+0.0025 cores (+0.50%), within noise", "−0.50 cores (−100.0%)", "+1.00 cores (new)"]
+
+
+def test_widths_can_be_those_of_either_side(page):
+    page.choose("widths", "Widths: base")
+    assert [page.name_at(share, 3) for share in (0.32, 0.34, 0.99)] == ["a", "b", "c"]
+
+    page.choose("widths", "Widths: selection")
+    assert [page.name_at(share, 3) for share in (0.39, 0.41, 0.61)] == ["a", "b", "d"]
+
+
+def test_graph_and_table_agree_on_what_is_noise(show, change):
+    names = [f"f{n:02}" for n in range(12)]
+    arguments = change(dict.fromkeys(names, 1000), {name: 2000 + 50 * n for n, name in enumerate(names)})
+    in_table = {row["name"]: row["total"]["noise"] for row in profctl_json("diff", *arguments)["rows"]}
+    page = show("diff", *arguments)
+    page.choose("widths", "Widths: base")
+
+    in_graph = [page.tooltip((n + 0.5) / 12, 3)[7].endswith("noise") for n in range(12)]
+    assert in_graph == [in_table[name] for name in names] and set(in_graph) == {True, False}
+
+
+def test_files_without_time_are_compared_by_share(show, tmp_path):
+    (tmp_path / "old.folded").write_text("app;a 1000\napp;b 3000\n")
+    (tmp_path / "new.folded").write_text("app;a 4000\napp;b 4000\n")
+    page = show("diff", "--base", tmp_path / "old.folded", "-i", tmp_path / "new.folded")
+
+    assert page.tooltip(0.1, 2)[7] == "+25.0% of the total (+100.0%)"
