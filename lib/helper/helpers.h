@@ -57,6 +57,9 @@ void helpers_close_handle(struct helpers *h, uint64_t handle);
 /* Enforces the deadline and reaps. To be called about once a second. */
 void helpers_tick(struct helpers *h, uint64_t time_ns);
 
+/* False from a failure until the next call that can start them. */
+bool helpers_are_running(const struct helpers *h);
+
 /* Helpers that were killed, and have yet to die. */
 size_t helpers_n_stuck(const struct helpers *h);
 
@@ -66,7 +69,6 @@ struct helpers_status {
 	uint64_t n_jobs;
 	uint64_t n_replacements;
 	size_t n_queued;
-	bool running;
 };
 
 struct helpers_status helpers_status(const struct helpers *h);

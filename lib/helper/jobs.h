@@ -1,6 +1,7 @@
 /* What the helpers can be asked. Both ends are the same executable, so requests and replies are plain structs. */
 #pragma once
 
+#include "base/cursor.h"
 #include "capture/event.h"
 
 /* Each message is this header and `size` bytes. */
@@ -11,12 +12,26 @@ struct message_header {
 
 #define MESSAGE_SIZE_MAX (16 * MIB)
 
+/* Returns 1 with the next message of a stream, 0 if it has not all come yet, or -EBADMSG. */
+static inline int message_take(struct cursor *stream, int *ret_code, struct cursor *ret_body)
+{
+	struct message_header header = {};
+	struct cursor at = *stream;
+
+	if (cursor_read(&at, &header) < 0 || cursor_take(&at, header.size, ret_body) < 0)
+		return header.size > MESSAGE_SIZE_MAX ? -EBADMSG : 0;
+
+	*stream = at;
+	*ret_code = header.code;
+	return 1;
+}
+
 enum job {
 	/* The opener's. */
 	JOB_OPEN,        /* open_request and the path → open_reply */
 	JOB_OPEN_DEBUG,  /* debug_request and the path of the stripped file → nothing */
 	JOB_OPEN_KERNEL, /* A handle → nothing */
-	JOB_SCAN,        /* process_id → scan_reply, its threads, and each region with its path */
+	JOB_SCAN,        /* process_id → scan_reply, its threads, and each region with its path; 1 if denied */
 	JOB_LIST,        /* Cgroup directories, each with its NUL, or none for the host → PIDs */
 	JOB_FIND_CGROUP, /* cgroup_request → its path */
 	JOB_RUNTIME_OPEN,

@@ -1,1 +1,11 @@
-lib_sources += files('sandbox.c')
+lib_sources += files(
+  'child.c',
+  'descriptors.c',
+  'helper.c',
+  'helpers.c',
+  'opener-files.c',
+  'opener-processes.c',
+  'reader.c',
+  'sandbox.c',
+  'target-files.c',
+)
