@@ -138,7 +138,8 @@ uint64_t capture_max_delay_ns(const struct capture *c)
 	if (c->scope.pids.n > 0)
 		return c->bpf ? 10 * NSEC_PER_MSEC : MIN(10 * NSEC_PER_MSEC, 3 * c->sources.period_ns);
 
-	return 100 * NSEC_PER_MSEC;
+	/* An interpreter has no frames of its own until its mmap record has been read. */
+	return 20 * NSEC_PER_MSEC;
 }
 
 static void on_thread_exit(struct source *source, void *userdata)
@@ -208,6 +209,11 @@ bool capture_excludes(const struct capture *c, const char *cgroup_path)
 	return cgroup_path ? exclusion_set_covers(&c->exclusions, cgroup_path) : !c->bpf;
 }
 
+bool capture_scope_has_ended(const struct capture *c)
+{
+	return c->sources.n == 0;
+}
+
 void capture_stop(struct capture *c)
 {
 	c->stopped = true;
@@ -257,7 +263,7 @@ void capture_status(struct capture *c, struct capture_status *ret)
 		.cgroups = c->scope.cgroups.items,
 		.n_cgroups = c->scope.cgroups.n,
 		.has_tasks = c->scope.pids.n > 0 || c->scope.command > 0,
-		.scope_ended = c->sources.n == 0,
+		.samples_kernel = !c->sources.user_only,
 		.frequency = c->frequency,
 		.counts = c->sink.counts,
 		.n_rings = c->sources.n + (c->bpf ? 1 : 0),

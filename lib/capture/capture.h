@@ -36,6 +36,8 @@ int capture_set_exclusions(struct capture *c, const struct exclusions *exclusion
 /* `cgroup_path` is NULL if it could not be found out, and then any exclusion may apply. */
 bool capture_excludes(const struct capture *c, const char *cgroup_path);
 
+bool capture_scope_has_ended(const struct capture *c);
+
 /* Takes no more samples. */
 void capture_stop(struct capture *c);
 
@@ -50,7 +52,7 @@ struct capture_status {
 	char *const *cgroups; /* The directories that are sampled. */
 	size_t n_cgroups;
 	bool has_tasks; /* PIDs or a command are sampled. */
-	bool scope_ended;
+	bool samples_kernel;
 	unsigned frequency;
 	struct capture_counts counts;
 	size_t n_rings;

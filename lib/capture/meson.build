@@ -16,5 +16,6 @@ lib_sources += files(
   'sink.c',
   'source.c',
   'thread-scope.c',
+  'transient-cgroup.c',
 )
 lib_sources += bpf_skeleton

@@ -31,6 +31,7 @@ struct image {
 	struct space *space;
 	struct map threads;
 	size_t n_live_threads;
+	uint64_t pruned_ns;
 
 	uint64_t born_ns;  /* Of the fork or exec; 0 if that was not seen. */
 	uint64_t found_ns; /* When it entered the model. */
@@ -38,9 +39,10 @@ struct image {
 	struct list node;  /* In the model's list of ended images. */
 
 	enum image_state state;
-	uint64_t doubt_ns;   /* Only a scan that began after this makes it known. */
-	uint64_t scanned_ns; /* When the last scan began, whether or not it succeeded. */
-	bool scanning;       /* For the model's owner: a scan has been asked for. */
+	uint64_t doubt_ns;          /* Only a scan that began after this makes it known. */
+	uint64_t scanned_ns;        /* When the last scan began, whether or not it succeeded. */
+	uint64_t confirmed_from_ns; /* Before this time it may have been another program. */
+	bool scanning;              /* For the model's owner: a scan has been asked for. */
 
 	void *runtime[IMAGE_RUNTIMES_MAX]; /* For the runtimes of lib/runtime. */
 };

@@ -172,6 +172,10 @@ static void apply_exit(struct model *m, const struct event *e)
 		return;
 
 	image_end_thread(image, e->tid, e->time_ns);
+	if (e->time_ns > image->pruned_ns + MODEL_LINGER_NS) {
+		image_prune_threads(image, LESS_BY(e->time_ns, MODEL_LINGER_NS));
+		image->pruned_ns = e->time_ns;
+	}
 
 	/* Of a process that was neither seen to start nor scanned, we do not know every thread. */
 	if (image->n_live_threads == 0 && (image->born_ns > 0 || image->state == IMAGE_KNOWN))
@@ -230,8 +234,11 @@ static void apply_scan(struct model *m, const struct event *e)
 	if (scan->threads.n == 0 || (image->ended_ns > 0 && image->ended_ns < scan->begin_ns))
 		return;
 
-	if (image->state == IMAGE_UNKNOWN && image_differs_from_scan(image, scan))
-		NOTIFY(m, cleared, image);
+	if (image->state == IMAGE_UNKNOWN && (!image->space || image_differs_from_scan(image, scan))) {
+		image->confirmed_from_ns = image->doubt_ns;
+		if (image->space)
+			NOTIFY(m, cleared, image);
+	}
 
 	if (image_merge_scan(image, scan) < 0) {
 		m->n_overflows++;

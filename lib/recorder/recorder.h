@@ -48,6 +48,9 @@ int recorder_settle(struct recorder *r, uint64_t patience_ns, recorder_window_ha
 /* The open window, with its duration and losses up to now. Valid until the event loop next runs. */
 const struct profile *recorder_open_window(struct recorder *r);
 
+/* Whether every process of a PID scope has exited. */
+bool recorder_scope_has_ended(const struct recorder *r);
+
 /* Takes no more samples. A last recorder_close_window() gets all that were taken. */
 void recorder_stop(struct recorder *r);
 

@@ -1,0 +1,184 @@
+/* The windows that take samples, and the barriers that end them. */
+#include "recorder/state.h"
+
+#define WINDOW_BYTES_MAX (32 * MIB)
+
+struct barrier {
+	struct list node;
+	uint64_t time_ns;
+	uint64_t deadline_ns;
+	bool closes_window;
+	unsigned n_runtimes_done;
+	recorder_window_handler done;
+	void *userdata;
+};
+
+static struct window *oldest_window(struct recorder *r)
+{
+	return CONTAINER_OF(r->windows.next, struct window, node);
+}
+
+static struct window *newest_window(struct recorder *r)
+{
+	return CONTAINER_OF(r->windows.prev, struct window, node);
+}
+
+int recorder_start_window(struct recorder *r)
+{
+	struct capture_status status;
+
+	capture_status(r->capture, &status);
+
+	struct window *w = window_new(r->last_window_serial + 1, r->nominal_period_ns,
+				      capture_backend_name(status.backend), status.scope);
+	if (!w)
+		return -ENOMEM;
+
+	if (!list_is_empty(&r->windows))
+		newest_window(r)->end_ns = w->start_ns;
+	r->last_window_serial++;
+	list_append(&r->windows, &w->node);
+	return 0;
+}
+
+/* A sample that comes after its window has gone is counted in the next. */
+struct window *recorder_window_at(struct recorder *r, uint64_t time_ns)
+{
+	LIST_FOREACH (struct window, w, &r->windows, node)
+		if (time_ns <= w->end_ns)
+			return w;
+	return newest_window(r);
+}
+
+void recorder_drop_windows(struct recorder *r)
+{
+	LIST_FOREACH (struct barrier, barrier, &r->barriers, node)
+		free(barrier);
+	LIST_FOREACH (struct window, w, &r->windows, node)
+		window_free(w);
+}
+
+static int add_barrier(struct recorder *r, bool closes_window, uint64_t patience_ns, recorder_window_handler done,
+		       void *userdata)
+{
+	struct window *closing = newest_window(r);
+	struct barrier *barrier = calloc(1, sizeof(*barrier));
+
+	if (!barrier || (closes_window && recorder_start_window(r) < 0)) {
+		free(barrier);
+		return -ENOMEM;
+	}
+
+	uint64_t time_ns = closes_window ? closing->end_ns : now_ns(CLOCK_MONOTONIC);
+
+	*barrier = (struct barrier){ {}, time_ns, time_ns + patience_ns, closes_window, 0, done, userdata };
+	list_append(&r->barriers, &barrier->node);
+	pace_wake_by(&r->pace, time_ns + ORDER_SLACK_NS);
+	return 0;
+}
+
+int recorder_close_window(struct recorder *r, uint64_t patience_ns, recorder_window_handler done, void *userdata)
+{
+	return add_barrier(r, true, patience_ns, done, userdata);
+}
+
+int recorder_settle(struct recorder *r, uint64_t patience_ns, recorder_window_handler done, void *userdata)
+{
+	return add_barrier(r, false, patience_ns, done, userdata);
+}
+
+/* Gives the oldest window its duration, what has been lost since the last time, and the notes. */
+static struct window *update_oldest_window(struct recorder *r)
+{
+	struct window *w = oldest_window(r);
+	struct recorder_status status;
+
+	recorder_status(r, &status);
+	profile_info(w->profile)->duration_ns = (w->end_ns ?: now_ns(CLOCK_MONOTONIC)) - w->start_ns;
+
+	for (size_t i = 0; i < N_LOSSES; i++) {
+		uint64_t n = status.losses[i].value - r->losses_in_windows[i];
+
+		if (n > 0 && profile_add_loss(w->profile, status.losses[i].name, n) == 0)
+			r->losses_in_windows[i] += n;
+	}
+	for (const char **note = status.notes; *note; note++)
+		(void)profile_add_note(w->profile, *note);
+	return w;
+}
+
+const struct profile *recorder_open_window(struct recorder *r)
+{
+	return update_oldest_window(r)->profile;
+}
+
+static uint64_t earliest_deadline(struct recorder *r)
+{
+	uint64_t deadline_ns = UINT64_MAX;
+
+	LIST_FOREACH (struct barrier, barrier, &r->barriers, node)
+		deadline_ns = MIN(deadline_ns, barrier->deadline_ns);
+	return deadline_ns;
+}
+
+static bool is_settled(struct recorder *r, struct barrier *barrier)
+{
+	struct window *w = oldest_window(r);
+	uint64_t deadline_ns = earliest_deadline(r);
+	bool hurry = now_ns(CLOCK_MONOTONIC) >= deadline_ns;
+
+	if (r->order.released_ns < barrier->time_ns) {
+		pace_wake_by(&r->pace, barrier->time_ns + ORDER_SLACK_NS);
+		return false;
+	}
+
+	if (hurry)
+		walks_advance(&r->walks, barrier->time_ns);
+	if (!walks_hold_up(&r->walks, w, barrier->time_ns) &&
+	    runtimes_finish_window(&r->runtimes, w->profile, w->serial, barrier->time_ns, hurry,
+				   &barrier->n_runtimes_done) == 0)
+		return true;
+
+	pace_wake_by(&r->pace, deadline_ns);
+	return false;
+}
+
+static void pass(struct recorder *r, struct barrier *barrier)
+{
+	struct barrier passed = *barrier;
+	struct profile *profile = NULL;
+
+	list_remove(&barrier->node);
+	free(barrier);
+
+	if (passed.closes_window) {
+		struct window *w = update_oldest_window(r);
+
+		profile = TAKE_PTR(w->profile);
+		window_free(w);
+	}
+	passed.done(profile, passed.userdata);
+}
+
+void recorder_pass_barriers(struct recorder *r)
+{
+	if (r->on_full && profile_bytes(newest_window(r)->profile) > WINDOW_BYTES_MAX)
+		(void)recorder_close_window(r, RECORDER_PATIENCE_INTERVAL, r->on_full, r->userdata);
+
+	for (struct barrier *first; (first = LIST_FIRST(&r->barriers, struct barrier, node)) && is_settled(r, first);)
+		pass(r, first);
+}
+
+int recorder_set_frequency(struct recorder *r, unsigned nominal, unsigned effective)
+{
+	if (nominal == 0)
+		return -EINVAL;
+
+	r->nominal_period_ns = NSEC_PER_SEC / nominal;
+	profile_info(newest_window(r)->profile)->period_ns = r->nominal_period_ns;
+
+	int result = capture_set_frequency(r->capture, effective);
+
+	r->pace.hold_max_ns = capture_max_delay_ns(r->capture);
+	return result;
+}

@@ -1,0 +1,102 @@
+#include "recorder/pace.h"
+
+#include "base/clock.h"
+
+#define BUSY_INTERVAL_NS (250 * NSEC_PER_MSEC)
+#define IDLE_INTERVAL_NS NSEC_PER_SEC
+
+#define HOLD_MIN_NS (2 * NSEC_PER_MSEC)
+
+/* After one new file, more are likely for this long. */
+#define ALERT_NS (2 * NSEC_PER_SEC)
+
+/* A ring holds about 2,000 task records, so this leaves room for a sudden rush. */
+#define TASK_BATCH_MAX 400
+
+static void take_turn(struct pace *p, bool woken_by_task)
+{
+	p->woken_by_task = woken_by_task;
+	p->n_turns++;
+	p->turn(p->userdata);
+}
+
+static int on_timer(sd_event_source *source, uint64_t usec, void *userdata)
+{
+	take_turn(userdata, false);
+	return 0;
+}
+
+static int on_ring(sd_event_source *source, int fd, uint32_t events, void *userdata)
+{
+	struct pace *p = userdata;
+
+	take_turn(p, source == p->tasks);
+	return 0;
+}
+
+int pace_init(struct pace *p, sd_event *event, struct capture *capture, void (*turn)(void *userdata), void *userdata)
+{
+	*p = (struct pace){
+		.turn = turn,
+		.userdata = userdata,
+		.hold_ns = HOLD_MIN_NS,
+		.hold_max_ns = capture_max_delay_ns(capture),
+	};
+
+	int r = sd_event_add_time(event, &p->timer, CLOCK_MONOTONIC, 0, 1, on_timer, p);
+	if (r >= 0)
+		r = sd_event_add_io(event, &p->tasks, capture_task_fd(capture), EPOLLIN, on_ring, p);
+	if (r >= 0)
+		r = sd_event_add_io(event, &p->pressure, capture_pressure_fd(capture), EPOLLIN, on_ring, p);
+	return r;
+}
+
+void pace_done(struct pace *p)
+{
+	p->timer = sd_event_source_disable_unref(p->timer);
+	p->tasks = sd_event_source_disable_unref(p->tasks);
+	p->pressure = sd_event_source_disable_unref(p->pressure);
+}
+
+static void set_timer(struct pace *p, uint64_t time_ns)
+{
+	p->timer_ns = time_ns;
+	(void)sd_event_source_set_time(p->timer, time_ns / NSEC_PER_USEC + 1);
+	(void)sd_event_source_set_enabled(p->timer, SD_EVENT_ONESHOT);
+}
+
+static void adapt_hold(struct pace *p, uint64_t time_ns, size_t n_task_records, uint64_t new_file_ns)
+{
+	if (time_ns > p->last_task_ns + IDLE_INTERVAL_NS || (new_file_ns > 0 && time_ns < new_file_ns + ALERT_NS))
+		p->hold_ns = HOLD_MIN_NS;
+	else if (p->woken_by_task)
+		p->hold_ns = MAX(p->hold_ns / 4, HOLD_MIN_NS);
+	else if (n_task_records > TASK_BATCH_MAX)
+		p->hold_ns = MAX(p->hold_ns * TASK_BATCH_MAX / n_task_records / 2, HOLD_MIN_NS);
+	else if (n_task_records < TASK_BATCH_MAX / 2)
+		p->hold_ns *= 2;
+
+	p->hold_ns = MIN(p->hold_ns, p->hold_max_ns);
+	p->last_task_ns = time_ns;
+}
+
+void pace_plan(struct pace *p, uint64_t time_ns, struct turn_yield yield, uint64_t new_file_ns)
+{
+	bool holds = p->woken_by_task || yield.n_task_records > 0;
+
+	if (yield.n_samples > 0)
+		p->last_sample_ns = time_ns;
+	if (holds)
+		adapt_hold(p, time_ns, yield.n_task_records, new_file_ns);
+
+	bool is_busy = time_ns < p->last_sample_ns + IDLE_INTERVAL_NS;
+
+	(void)sd_event_source_set_enabled(p->tasks, holds ? SD_EVENT_OFF : SD_EVENT_ON);
+	set_timer(p, time_ns + (holds ? p->hold_ns : is_busy ? BUSY_INTERVAL_NS : IDLE_INTERVAL_NS));
+}
+
+void pace_wake_by(struct pace *p, uint64_t time_ns)
+{
+	if (time_ns < p->timer_ns)
+		set_timer(p, time_ns);
+}

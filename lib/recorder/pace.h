@@ -1,0 +1,41 @@
+/*
+ * Decides when the rings are read. Waking costs more than a sample does, so samples are read in batches, a few times a
+ * second. Task records are read sooner, because a new program's files must be opened while it still runs.
+ */
+#pragma once
+
+#include <systemd/sd-event.h>
+
+#include "capture/capture.h"
+
+struct pace {
+	void (*turn)(void *userdata);
+	void *userdata;
+	sd_event_source *timer;
+	sd_event_source *tasks;
+	sd_event_source *pressure;
+
+	uint64_t timer_ns;
+	uint64_t hold_ns; /* For how long task records are left alone after some were read. */
+	uint64_t hold_max_ns;
+	uint64_t last_task_ns;
+	uint64_t last_sample_ns;
+	bool woken_by_task;
+	uint64_t n_turns;
+};
+
+/* What one turn read. */
+struct turn_yield {
+	size_t n_samples;
+	size_t n_task_records;
+};
+
+/* Starts from all zeroes. `turn` drains the rings, and then calls pace_plan(). */
+int pace_init(struct pace *p, sd_event *event, struct capture *capture, void (*turn)(void *userdata), void *userdata);
+void pace_done(struct pace *p);
+
+/* `new_file_ns` is when a file was last mapped that we did not know. */
+void pace_plan(struct pace *p, uint64_t time_ns, struct turn_yield yield, uint64_t new_file_ns);
+
+/* Makes sure of a turn at that time, or sooner. */
+void pace_wake_by(struct pace *p, uint64_t time_ns);

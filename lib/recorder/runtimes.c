@@ -1,0 +1,109 @@
+#include "recorder/runtimes.h"
+
+#include "recorder/files.h"
+
+#define CALL_EACH(all, hook, ...)                                                        \
+	for (struct active_runtime *_r = (all)->each; _r < (all)->each + (all)->n; _r++) \
+		if (_r->runtime->hook)                                                   \
+	_r->runtime->hook(_r->self, __VA_ARGS__)
+
+static struct cursor findings(const struct mapped_file *file, unsigned index)
+{
+	const struct code_object *object = file ? code_file_of(file)->current.object : NULL;
+
+	return object ? code_object_findings(object, index) : (struct cursor){};
+}
+
+int runtimes_init(struct active_runtimes *all, struct helpers *helpers, struct capture *capture, struct model *model)
+{
+	for (; runtimes[all->n]; all->n++) {
+		struct active_runtime *active = &all->each[all->n];
+
+		active->runtime = runtimes[all->n];
+		active->host = (struct runtime_host){ all->n, helpers, capture, model, findings };
+		active->self = active->runtime->create(&active->host);
+		if (!active->self)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+void runtimes_done(struct active_runtimes *all)
+{
+	for (; all->n > 0; all->n--)
+		all->each[all->n - 1].runtime->destroy(all->each[all->n - 1].self);
+}
+
+static void on_forked(const struct image *parent, struct image *child, void *all)
+{
+	CALL_EACH((struct active_runtimes *)all, forked, parent, child);
+}
+
+static void on_mapped(struct image *image, const struct region *region, void *all)
+{
+	CALL_EACH((struct active_runtimes *)all, mapped, image, region);
+}
+
+static void on_ended(struct image *image, void *all)
+{
+	CALL_EACH((struct active_runtimes *)all, ended, image);
+}
+
+static void on_cleared(struct image *image, void *all)
+{
+	CALL_EACH((struct active_runtimes *)all, cleared, image);
+}
+
+struct model_observer runtimes_observer(struct active_runtimes *all)
+{
+	return (struct model_observer){ on_forked, on_mapped, on_ended, on_cleared, all };
+}
+
+void runtimes_decoded(struct active_runtimes *all, const struct event *e)
+{
+	CALL_EACH(all, decoded, e);
+}
+
+void runtimes_identified(struct mapped_file *file, pid_t pid, void *userdata)
+{
+	struct active_runtimes *all = userdata;
+
+	for (unsigned i = 0; i < all->n; i++)
+		if (all->each[i].runtime->identified && findings(file, i).left > 0)
+			all->each[i].runtime->identified(all->each[i].self, file, pid);
+}
+
+int runtimes_refine(struct active_runtimes *all, struct runtime_sample *sample, unsigned *position)
+{
+	for (; *position < all->n; ++*position) {
+		const struct active_runtime *active = &all->each[*position];
+
+		if (active->runtime->refine && active->runtime->refine(active->self, sample) == -EAGAIN &&
+		    !sample->hurry)
+			return -EAGAIN;
+	}
+	return 0;
+}
+
+int runtimes_finish_window(struct active_runtimes *all, struct profile *profile, uint32_t window, uint64_t until_ns,
+			   bool hurry, unsigned *position)
+{
+	for (; *position < all->n; ++*position) {
+		const struct active_runtime *active = &all->each[*position];
+
+		if (active->runtime->finish_window &&
+		    active->runtime->finish_window(active->self, profile, window, until_ns, hurry) == -EAGAIN && !hurry)
+			return -EAGAIN;
+	}
+	return 0;
+}
+
+void runtimes_tick(struct active_runtimes *all, uint64_t time_ns)
+{
+	CALL_EACH(all, tick, time_ns);
+}
+
+void runtimes_report(struct active_runtimes *all, struct runtime_report *report)
+{
+	CALL_EACH(all, report, report);
+}

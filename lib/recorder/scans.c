@@ -1,0 +1,245 @@
+#include "recorder/scans.h"
+
+#include <signal.h>
+
+#include "runtime/runtime.h"
+
+#define BACKGROUND_IN_FLIGHT 4
+#define RESCAN_INTERVAL_NS NSEC_PER_SEC
+#define STALL_BACKOFF_NS NSEC_PER_MINUTE
+#define SWEEP_INTERVAL_NS (10 * NSEC_PER_SEC)
+#define HOST_SWEEP_INTERVAL_NS NSEC_PER_MINUTE
+
+struct scan_call {
+	struct scans *scans;
+	struct image *image;
+};
+
+void scans_done(struct scans *s)
+{
+	vector_free(&s->backlog);
+}
+
+/* The regions' paths stay in the event's tail. */
+static int decode_scan(struct scans *s, struct cursor reply, struct event **ret)
+{
+	_cleanup_(event_freep) struct event *e = event_new(EVENT_SCAN, reply.left);
+	struct scan_reply summary;
+
+	if (!e)
+		return -ENOMEM;
+
+	memcpy(e->tail, reply.at, reply.left);
+	reply.at = (const uint8_t *)e->tail;
+
+	if (cursor_read(&reply, &summary) < 0)
+		return -EBADMSG;
+	e->scan = (struct scan){ .begin_ns = summary.begin_ns, .parent = summary.parent };
+	memcpy(e->scan.name, summary.name, COMM_SIZE);
+
+	for (uint32_t i = 0; i < summary.n_threads; i++) {
+		struct scanned_thread thread;
+
+		if (cursor_read(&reply, &thread) < 0 || vector_push(&e->scan.threads, thread) < 0)
+			return -EBADMSG;
+	}
+
+	for (uint32_t i = 0; i < summary.n_regions; i++) {
+		struct region region;
+
+		if (cursor_read(&reply, &region) < 0 || cursor_string(&reply, &region.path) < 0 ||
+		    vector_push(&e->scan.regions, region) < 0)
+			return -EBADMSG;
+		files_attach(s->files, &e->scan.regions.items[i]);
+	}
+
+	*ret = TAKE_PTR(e);
+	return 0;
+}
+
+static void work_off_backlog(struct scans *s);
+
+static void on_scanned(int result, struct cursor reply, void *userdata)
+{
+	_cleanup_free_ struct scan_call *call = userdata;
+	struct scans *s = call->scans;
+	struct image *image = call->image;
+	uint64_t now = now_ns(CLOCK_MONOTONIC);
+	struct event *e;
+
+	/* Where we may not look, what the records told is better than nothing. */
+	s->n_denied += result == 1;
+	if (result == 1 && image->space)
+		result = -EACCES;
+
+	if (result >= 0 && decode_scan(s, reply, &e) == 0) {
+		e->time_ns = now;
+		e->pid = e->tid = image->pid;
+		s->take(e, s->userdata);
+	} else {
+		image->scanning = false;
+		if (result != HELPER_REPLACED)
+			image->scanned_ns = now + (result == HELPER_STALLED ? STALL_BACKOFF_NS : 0);
+	}
+
+	image_unref(image);
+	s->n_in_flight--;
+	work_off_backlog(s);
+}
+
+static bool may_scan(const struct image *image)
+{
+	if (image->scanned_ns <= image->doubt_ns)
+		return true;
+
+	return now_ns(CLOCK_MONOTONIC) >= image->scanned_ns + RESCAN_INTERVAL_NS;
+}
+
+static int start_scan(struct scans *s, struct image *image)
+{
+	struct process_id process = image_process_id(image);
+	_cleanup_free_ struct scan_call *call = malloc(sizeof(*call));
+
+	if (!call)
+		return -ENOMEM;
+
+	int r = helpers_call(s->helpers, &(struct helper_call){ JOB_SCAN, &process, sizeof(process), .done = on_scanned,
+								.userdata = call });
+	if (r < 0)
+		return r;
+
+	*call = (struct scan_call){ s, image_ref(image) };
+	TAKE_PTR(call);
+	image->scanning = true;
+	s->n_in_flight++;
+	s->n_scans++;
+	return 0;
+}
+
+bool scans_demand(struct scans *s, struct image *image)
+{
+	if (image->ended_ns > 0 || (!image->scanning && !may_scan(image)))
+		return false;
+
+	if (!image->scanning)
+		(void)start_scan(s, image);
+	return true;
+}
+
+static bool needs_scan(const struct image *image)
+{
+	return image && image->state != IMAGE_KNOWN && image->ended_ns == 0 && !image->scanning && may_scan(image);
+}
+
+static void work_off_backlog(struct scans *s)
+{
+	for (; s->backlog.n > 0 && s->n_in_flight < BACKGROUND_IN_FLIGHT; s->backlog.n--) {
+		struct image *image = model_find(s->model, s->backlog.items[s->backlog.n - 1]);
+
+		if (needs_scan(image) && start_scan(s, image) < 0)
+			return;
+	}
+}
+
+static void plan_scan(struct scans *s, const struct image *image)
+{
+	if (needs_scan(image) && s->backlog.n < MODEL_IMAGES_MAX)
+		(void)vector_push(&s->backlog, image->pid);
+}
+
+static void plan_all_scans(struct scans *s)
+{
+	s->backlog.n = 0;
+	MAP_FOREACH (const struct image, image, &s->model->images)
+		plan_scan(s, image);
+}
+
+static void observe_scan(struct scans *s, const struct event *e)
+{
+	struct image *image = model_find(s->model, e->pid);
+
+	if (!image)
+		return;
+
+	image->scanning = false;
+	if (e->scan.threads.n == 0 && image->state != IMAGE_KNOWN && image->found_ns <= e->scan.begin_ns)
+		model_end(s->model, image, e->time_ns);
+	plan_scan(s, image);
+}
+
+void scans_observe(struct scans *s, const struct event *e)
+{
+	/* A forked child is likely to exec before anyone needs to know it, but its parent will fork again. */
+	if (e->type == EVENT_FORK)
+		plan_scan(s, model_find(s->model, e->parent.pid));
+	else if (e->type == EVENT_ATTACH || e->type == EVENT_ATTACH_THREAD)
+		plan_scan(s, model_find(s->model, e->pid));
+	else if (e->type == EVENT_GAP)
+		plan_all_scans(s);
+	else if (e->type == EVENT_SCAN)
+		observe_scan(s, e);
+
+	work_off_backlog(s);
+}
+
+/* `listed` is NULL if the scope has no list of all its processes. */
+static void end_absent(struct scans *s, const struct map *listed)
+{
+	uint64_t now = now_ns(CLOCK_MONOTONIC);
+
+	MAP_FOREACH (struct image, image, &s->model->images) {
+		if (image->ended_ns > 0 || image->found_ns >= s->swept_ns)
+			continue;
+		if (listed ? !map_get(listed, image->pid) : kill(image->pid, 0) < 0 && errno == ESRCH)
+			model_end(s->model, image, now);
+	}
+}
+
+static void on_listed(int result, struct cursor reply, void *userdata)
+{
+	_cleanup_(map_free) struct map listed = {};
+	struct capture_status status;
+	struct scans *s = userdata;
+
+	s->sweeping = false;
+	if (helper_failed(result))
+		s->next_sweep_ns = 0;
+
+	for (pid_t pid; result == 0 && cursor_read(&reply, &pid) == 0;) {
+		result = map_put(&listed, pid, s);
+		(void)model_image(s->model, pid, s->swept_ns);
+	}
+	if (result < 0)
+		return;
+
+	capture_status(s->capture, &status);
+	end_absent(s, status.has_tasks ? NULL : &listed);
+	plan_all_scans(s);
+	work_off_backlog(s);
+}
+
+static void sweep(struct scans *s, uint64_t time_ns)
+{
+	_cleanup_(buffer_free) struct buffer directories = {};
+	struct capture_status status;
+
+	capture_status(s->capture, &status);
+	s->swept_ns = time_ns;
+	s->next_sweep_ns = time_ns + (status.whole_host ? HOST_SWEEP_INTERVAL_NS : SWEEP_INTERVAL_NS);
+	if (!status.whole_host && status.n_cgroups == 0)
+		return end_absent(s, NULL);
+
+	for (size_t i = 0; i < status.n_cgroups; i++)
+		buffer_append(&directories, status.cgroups[i], strlen(status.cgroups[i]) + 1);
+
+	s->sweeping = buffer_error(&directories) == 0 &&
+		      helpers_call(s->helpers, &(struct helper_call){ JOB_LIST, directories.data, directories.size,
+								      .done = on_listed, .userdata = s }) == 0;
+}
+
+void scans_tick(struct scans *s, uint64_t time_ns)
+{
+	if (!s->sweeping && time_ns >= s->next_sweep_ns)
+		sweep(s, time_ns);
+	work_off_backlog(s);
+}

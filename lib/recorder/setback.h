@@ -1,0 +1,32 @@
+/* What is set aside after it killed or stalled a helper, and for how long. All zeroes is a clean record. */
+#pragma once
+
+#include "helper/helpers.h"
+
+struct setback {
+	uint64_t until_ns;
+	unsigned n_deaths;
+};
+
+/* A file system that stalls one job would stall the next, whatever the file. */
+struct stalled_devices {
+	struct {
+		dev_t device;
+		uint64_t until_ns;
+	} entries[16];
+	size_t n_stalls;
+};
+
+/* Whether a job's result tells of the helper, so that the job itself may be tried again. */
+static inline bool helper_failed(int result)
+{
+	return result == HELPER_STALLED || result == HELPER_DIED || result == HELPER_REPLACED;
+}
+
+/* Takes the result of a job on a file. `device` is 0 for code that is on none. */
+void setback_note(struct setback *s, struct stalled_devices *devices, dev_t device, int result);
+
+bool setback_holds(const struct setback *s, const struct stalled_devices *devices, dev_t device);
+
+/* Keeps the stalled devices aside for a while longer. */
+void stalled_devices_prolong(struct stalled_devices *devices, uint64_t time_ns);

@@ -1,0 +1,41 @@
+/* Turns an address into its frame in a window, and its unwind rule. One lookup in a cache does both for hot code. */
+#pragma once
+
+#include "recorder/files.h"
+#include "recorder/window.h"
+
+enum site_flags {
+	SITE_NAMED = 1 << 0,
+	SITE_BETWEEN_PROGRAMS = 1 << 1, /* A kernel function that runs while the task's user context is void. */
+};
+
+struct site {
+	uint64_t position;
+	uint32_t version; /* The low bits of its ID, which do not come round within a window. */
+	uint32_t window;
+	uint32_t frame;
+	uint32_t flags;
+	struct unwind_rule rule;
+};
+
+#define SITES_CACHED 16384
+
+struct sites {
+	struct site cached[SITES_CACHED];
+	struct site uncached;
+};
+
+/*
+ * Returns 0, -EAGAIN while a helper works on it, -ENOMEM, or another negative errno if the file cannot be read. The
+ * site is valid until the next call.
+ */
+int sites_find(struct sites *sites, struct window *w, const struct mapping *mapping, const struct image *image,
+	       uint64_t address, const struct site **ret);
+
+/* The frame for an address whose file could not be read: the file's name and an offset. */
+int sites_unread_frame(struct window *w, const struct mapping *mapping, uint64_t address);
+
+static inline uint64_t mapping_position(const struct mapping *mapping, uint64_t address)
+{
+	return address - mapping->start + mapping->offset;
+}

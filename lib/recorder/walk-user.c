@@ -1,0 +1,205 @@
+/* The native frames of a sample's user stack. */
+#include "recorder/walk.h"
+
+/* How much of the stack goes to the reader with a frame that only libunwind can step. */
+#define SLOW_STEP_BYTES_MAX (64 * KIB)
+
+static struct unwind_input input_of(const struct sample *sample)
+{
+	struct unwind_input in = { .stack = &sample->stack, .stack_cut = sample->stack_cut };
+
+	if (sample->n_user > 1) {
+		in.chain = sample->user_chain + 1;
+		in.n_chain = sample->n_user - 1;
+		in.chain_fp = sample->regs.value[R_FP];
+	}
+	return in;
+}
+
+static int push_frame(struct walk *w, int id)
+{
+	const struct regs *regs = &w->cursor.regs;
+
+	if (id < 0)
+		return id;
+
+	return vector_push(&w->sample.frames, (struct user_frame){ unwind_address(&w->cursor),
+								   w->cursor.on_chain ? 0 : regs->value[R_SP], id });
+}
+
+static int end_with_frame(struct walk *w, int id, enum unwind_end end)
+{
+	w->sample.end = end;
+	return push_frame(w, id);
+}
+
+static int end_in_unknown(struct walk *w, enum unwind_end end)
+{
+	return end_with_frame(w, window_plain_frame(w->window, FRAME_UNKNOWN, FRAME_NAME_UNKNOWN, false), end);
+}
+
+/* A space from after the sample may hold mappings that were made since. */
+static const struct mapping *find_mapping(const struct walk *w, uint64_t address)
+{
+	const struct mapping *mapping = space_find(w->space, address);
+
+	if (!mapping || !w->rescanned || mapping->seen_ns <= w->event->time_ns)
+		return mapping;
+	return mapping->scanned && w->event->time_ns >= w->sample.image->doubt_ns ? mapping : NULL;
+}
+
+/*
+ * No record tells of code that mremap() has moved, so a thread that runs in no mapping is cause for a scan. A return
+ * address in none is more likely to be garbage.
+ */
+static int handle_unmapped(struct walk *w)
+{
+	struct image *image = w->sample.image;
+	bool is_innermost = w->sample.frames.n == 0;
+
+	if (!w->rescanned && !w->between_programs && (is_innermost || image->state != IMAGE_KNOWN)) {
+		if (image->scanned_ns < w->event->time_ns && !w->sample.hurry && scans_demand(w->context->scans, image))
+			return -EAGAIN;
+
+		w->rescanned = true;
+		if (image->state == IMAGE_KNOWN && w->space != image->space) {
+			space_unref(w->space);
+			w->space = space_ref(image->space);
+			return 0;
+		}
+	}
+
+	if (is_innermost)
+		return end_in_unknown(w, UNWIND_UNKNOWN_CODE);
+
+	w->sample.end = UNWIND_UNKNOWN_CODE;
+	return 0;
+}
+
+static void on_slow_step(int result, struct cursor reply, void *userdata)
+{
+	struct walk *w = userdata;
+	struct unwind_input in = input_of(&w->event->sample);
+	struct regs caller;
+
+	w->slow_step = STEP_NONE;
+	if (result > 0 && cursor_read(&reply, &caller) == 0)
+		w->sample.end = unwind_step_to(&w->cursor, &caller);
+	else if (result == 0)
+		w->sample.end = UNWIND_COMPLETE;
+	else if (result == -EFAULT)
+		w->sample.end = unwind_missing_memory(&in);
+	else
+		w->sample.end = helper_failed(result) ? UNWIND_FILE_UNREADABLE : UNWIND_NO_RULE;
+}
+
+/* The copied bytes from the stack pointer on, as far as they are in one piece. */
+static struct cursor stack_from(const struct stack_copy *stack, uint64_t sp)
+{
+	VECTOR_FOREACH (segment, &stack->segments) {
+		uint64_t at = sp - segment->address;
+
+		if (at < segment->size)
+			return cursor_over(stack->bytes.data + segment->offset + at,
+					   MIN(segment->size - at, SLOW_STEP_BYTES_MAX));
+	}
+	return (struct cursor){};
+}
+
+static int ask_for_slow_step(struct walk *w, const struct mapping *mapping)
+{
+	const struct regs *regs = &w->cursor.regs;
+	const struct file_version *version;
+
+	int r = w->sample.hurry ? -EAGAIN : mapping_version(mapping, w->sample.image, &version);
+	if (r == 0)
+		r = mapping_prepare(mapping, w->sample.image, version);
+	if (r < 0)
+		return r;
+
+	struct cursor stack = stack_from(&w->event->sample.stack, regs->value[R_SP]);
+	struct step_request request = { version->object->handle, mapping_position(mapping, regs->value[R_IP]),
+					regs->value[R_SP], *regs, w->cursor.exact };
+
+	r = helpers_call(w->context->helpers, &(struct helper_call){ JOB_STEP, &request, sizeof(request), stack.at,
+								     stack.left, on_slow_step, w });
+	if (r == 0) {
+		w->slow_step = STEP_ASKED;
+		w->context->n_slow_steps++;
+	}
+	return r;
+}
+
+static enum unwind_end end_for_error(int error)
+{
+	return error == -EAGAIN ? UNWIND_NOT_READY : UNWIND_FILE_UNREADABLE;
+}
+
+static int take_slow_frame(struct walk *w, const struct mapping *mapping, int id)
+{
+	int r = ask_for_slow_step(w, mapping);
+
+	if (r == -EAGAIN && !w->sample.hurry)
+		return r;
+	return end_with_frame(w, id, r < 0 ? end_for_error(r) : UNWIND_GOES_ON);
+}
+
+/* Adds the frame at the cursor, and steps to its caller. */
+static int take_frame(struct walk *w, const struct unwind_input *in)
+{
+	uint64_t address = unwind_address(&w->cursor);
+	const struct mapping *mapping = find_mapping(w, address);
+	const struct site *site;
+
+	if (!mapping)
+		return handle_unmapped(w);
+
+	int r = sites_find(w->context->sites, w->window, mapping, w->sample.image, address, &site);
+	if (r == -ENOMEM || (r == -EAGAIN && !w->sample.hurry))
+		return r;
+	if (r < 0)
+		return end_with_frame(w, sites_unread_frame(w->window, mapping, address), end_for_error(r));
+
+	if (w->event->sample.user == USER_32_BIT)
+		return end_with_frame(w, (int)site->frame, UNWIND_32_BIT);
+	if (site->rule.kind == RULE_OTHER && !w->cursor.on_chain)
+		return take_slow_frame(w, mapping, (int)site->frame);
+
+	r = push_frame(w, (int)site->frame);
+	w->sample.end = unwind_step(&w->cursor, &site->rule, in);
+	return r;
+}
+
+int walk_user_stack(struct walk *w)
+{
+	const struct sample *sample = &w->event->sample;
+	struct unwind_input in = input_of(sample);
+	int r = 0;
+
+	/* The perf back end gives registers even for a kernel's worker that belongs to a process. */
+	if (sample->user == USER_NONE || (sample->n_kernel > 0 && sample->regs.value[R_SP] == 0)) {
+		w->sample.end = UNWIND_COMPLETE;
+		return 0;
+	}
+
+	if (w->cursor.regs.known == 0)
+		w->cursor = (struct unwind_cursor){ .regs = sample->regs, .exact = true };
+	if (!w->space && !w->comm[0])
+		return end_in_unknown(w, UNWIND_UNKNOWN_PROCESS);
+
+	while (r == 0 && w->sample.end == UNWIND_GOES_ON) {
+		if (w->slow_step == STEP_ASKED && !w->sample.hurry)
+			return -EAGAIN;
+
+		if (w->slow_step == STEP_ASKED) {
+			helpers_cancel(w->context->helpers, w);
+			w->slow_step = STEP_NONE;
+			w->sample.end = UNWIND_NOT_READY;
+		} else if (w->sample.frames.n >= WALK_FRAMES_MAX) {
+			w->sample.end = UNWIND_TOO_DEEP;
+		} else {
+			r = take_frame(w, &in);
+		}
+	}
+	return r;
+}

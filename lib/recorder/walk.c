@@ -1,0 +1,211 @@
+#include "recorder/walk.h"
+
+#include "base/text.h"
+
+/* A stage returns this, 0 when it is done, -EAGAIN or -ENOMEM. */
+#define STAGE_EXCLUDED 1
+
+static void take_names(struct walk *w)
+{
+	const struct image *image = w->sample.image;
+	const struct thread *thread = image_thread(image, w->event->tid);
+
+	memcpy(w->comm, image->name, COMM_SIZE);
+	memcpy(w->thread_name, thread ? thread->name : image->name, COMM_SIZE);
+}
+
+void walk_start(struct walk *w, struct walk_context *context, struct event *e, struct window *window)
+{
+	struct image *image = model_image(context->scans->model, e->pid, e->time_ns);
+
+	w->context = context;
+	w->event = e;
+	w->window = window;
+	w->sample.event = e;
+	w->sample.image = image_ref(image);
+	w->sample.profile = window->profile;
+	w->sample.window = window->serial;
+
+	if (image && image->state != IMAGE_UNKNOWN) {
+		take_names(w);
+		w->space = space_ref(image->space);
+	}
+}
+
+/* Comes first, so that nothing of an excluded sample gets into the window's tables. */
+static int find_cgroup(struct walk *w)
+{
+	struct known_cgroup *cgroup;
+
+	int r = cgroups_find(w->context->cgroups, w->event, &cgroup);
+	if (r == -ENOMEM || (r == -EAGAIN && !w->sample.hurry))
+		return r;
+	if (capture_excludes(w->context->capture, cgroup->path))
+		return STAGE_EXCLUDED;
+
+	return cgroup_labels_in(cgroup, w->window, &w->labels);
+}
+
+static int find_process(struct walk *w)
+{
+	struct image *image = w->sample.image;
+
+	if (!image || w->space || w->comm[0])
+		return 0;
+	if (image->state == IMAGE_UNKNOWN)
+		return !w->sample.hurry && scans_demand(w->context->scans, image) ? -EAGAIN : 0;
+
+	/* While records were being lost it may have been another program, unless the scan bore out what we knew. */
+	if (w->event->time_ns < image->confirmed_from_ns)
+		return 0;
+
+	take_names(w);
+	w->space = space_ref(image->space);
+	w->rescanned = true;
+	return 0;
+}
+
+static int push_plain_frame(struct walk *w, enum frame_kind kind, const char *name, bool unnamed)
+{
+	int frame = window_plain_frame(w->window, kind, name, unnamed);
+
+	return frame < 0 ? frame : vector_push(&w->stack, frame);
+}
+
+static int name_kernel_frames(struct walk *w)
+{
+	const struct mapping kernel = { .end = UINT64_MAX, .file = &w->context->files->kernel->mapped };
+	const struct sample *sample = &w->event->sample;
+
+	for (size_t i = w->stack.n; i < sample->n_kernel; i++) {
+		const struct site *site;
+
+		int r = sites_find(w->context->sites, w->window, &kernel, NULL, sample->kernel_chain[i] - (i > 0),
+				   &site);
+		if (r == -ENOMEM || (r == -EAGAIN && !w->sample.hurry))
+			return r;
+		if (r < 0)
+			return push_plain_frame(w, FRAME_KERNEL, "[kernel]", true);
+
+		w->between_programs |= site->flags & SITE_BETWEEN_PROGRAMS;
+		if (vector_push(&w->stack, site->frame) < 0)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int refine(struct walk *w)
+{
+	/* Past the point of no return in exec or exit, the user's registers are those of a program that has gone. */
+	if (w->between_programs && w->sample.end != UNWIND_COMPLETE && w->sample.end != UNWIND_NOT_READY) {
+		w->sample.frames.n = 0;
+		w->sample.end = UNWIND_COMPLETE;
+	}
+
+	w->sample.space = w->space;
+	return w->sample.frames.n > 0 && w->sample.image
+		       ? runtimes_refine(w->context->runtimes, &w->sample, &w->n_refined)
+		       : 0;
+}
+
+static bool frame_is_named(const struct profile *profile, uint32_t id)
+{
+	const struct profile_frame *frame = profile_frame(profile, id);
+
+	return !frame->unnamed && frame->kind != FRAME_UNKNOWN;
+}
+
+static int finish_stack(struct walk *w)
+{
+	if (vector_reserve(&w->stack, w->sample.frames.n + 2) < 0)
+		return -ENOMEM;
+
+	VECTOR_FOREACH (frame, &w->sample.frames)
+		w->stack.items[w->stack.n++] = frame->id;
+	if (w->stack.n == 0 && push_plain_frame(w, FRAME_UNKNOWN, FRAME_NAME_UNKNOWN, false) < 0)
+		return -ENOMEM;
+
+	w->named = true;
+	for (size_t i = 0; w->named && i < w->stack.n; i++)
+		w->named = frame_is_named(w->window->profile, w->stack.items[i]);
+
+	if (w->sample.end == UNWIND_COMPLETE)
+		return 0;
+	return push_plain_frame(w, FRAME_MARKER, unwind_end_marker(w->sample.end), false);
+}
+
+static int intern_labels(struct walk *w)
+{
+	struct profile *profile = w->window->profile;
+	int comm = profile_intern_string(profile, w->comm);
+	int thread = streq(w->comm, w->thread_name) ? comm : profile_intern_string(profile, w->thread_name);
+
+	if (comm < 0 || thread < 0)
+		return -ENOMEM;
+
+	w->labels.strings[LABEL_COMM] = comm;
+	w->labels.strings[LABEL_THREAD] = thread;
+	w->labels.pid = MAX(w->event->pid, 0);
+	w->labels.tid = MAX(w->event->tid, 0);
+	return profile_intern_labels(profile, &w->labels);
+}
+
+static int store(struct walk *w)
+{
+	int stack = profile_intern_stack(w->window->profile, w->stack.items, w->stack.n), labels = intern_labels(w);
+
+	if (stack < 0 || labels < 0)
+		return -ENOMEM;
+
+	return profile_add_sample(w->window->profile, &(struct profile_sample){
+							      .stack = stack,
+							      .labels = labels,
+							      .second = window_second(w->window, w->event->time_ns),
+							      .count = 1,
+							      .cpu_ns = w->event->sample.period_ns,
+						      });
+}
+
+static int (*const stages[])(struct walk *w) = {
+	find_cgroup, find_process, name_kernel_frames, walk_user_stack, refine, finish_stack, store,
+};
+
+enum walk_result walk_advance(struct walk *w, bool hurry)
+{
+	w->sample.hurry = hurry;
+
+	for (; w->stage < ELEMENTSOF(stages); w->stage++) {
+		int r = stages[w->stage](w);
+
+		if (r == STAGE_EXCLUDED)
+			return WALK_EXCLUDED;
+		if (r < 0)
+			return r == -EAGAIN && !hurry ? WALK_WAITS : WALK_NO_MEMORY;
+	}
+	return WALK_STORED;
+}
+
+void walk_clear(struct walk *w)
+{
+	if (w->slow_step == STEP_ASKED)
+		helpers_cancel(w->context->helpers, w);
+
+	list_remove(&w->node);
+	space_unref(w->space);
+	image_unref(w->sample.image);
+	event_free(w->event);
+
+	w->stack.n = w->sample.frames.n = 0;
+	*w = (struct walk){ .stack = w->stack, .sample.frames = w->sample.frames };
+}
+
+void walk_free(struct walk *w)
+{
+	if (!w)
+		return;
+
+	walk_clear(w);
+	vector_free(&w->stack);
+	vector_free(&w->sample.frames);
+	free(w);
+}

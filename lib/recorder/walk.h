@@ -1,0 +1,70 @@
+/*
+ * One sample on its way into a window. A walk stops wherever it needs something from a helper, and goes on from there
+ * when it is next advanced.
+ */
+#pragma once
+
+#include "recorder/cgroups.h"
+#include "recorder/runtimes.h"
+#include "recorder/scans.h"
+#include "recorder/sites.h"
+
+/* More than fit into the default stack copy at any usual frame size. */
+#define WALK_FRAMES_MAX 4096
+
+/* What all walks use. */
+struct walk_context {
+	struct helpers *helpers;
+	struct capture *capture;
+	struct files *files;
+	struct sites *sites;
+	struct cgroups *cgroups;
+	struct scans *scans;
+	struct active_runtimes *runtimes;
+	uint64_t n_slow_steps;
+};
+
+enum walk_result {
+	WALK_WAITS,
+	WALK_STORED,
+	WALK_EXCLUDED,
+	WALK_NO_MEMORY,
+};
+
+struct walk {
+	struct list node;
+	struct walk_context *context;
+	struct event *event;
+	struct window *window;
+	unsigned stage;
+
+	char comm[COMM_SIZE];
+	char thread_name[COMM_SIZE];
+	struct profile_labels labels;
+	VECTOR(uint32_t) stack; /* The kernel's frames, and in the end all. */
+	bool between_programs;
+	bool named;
+
+	struct runtime_sample sample;
+	struct space *space;
+	bool rescanned; /* The space is one from after the sample. */
+	struct unwind_cursor cursor;
+	enum {
+		STEP_NONE,
+		STEP_ASKED
+	} slow_step;
+	unsigned n_refined;
+};
+
+/* Takes the event, and holds on to its process as that is now. The walk is all zeroes, or has been cleared. */
+void walk_start(struct walk *w, struct walk_context *context, struct event *e, struct window *window);
+
+/* With `hurry` it does not wait, but stores what it has. */
+enum walk_result walk_advance(struct walk *w, bool hurry);
+
+/* Lets go of the sample, but keeps memory for the next. */
+void walk_clear(struct walk *w);
+void walk_free(struct walk *w);
+
+/* The stage that unwinds the user's stack. Returns 0, -EAGAIN or -ENOMEM. */
+int walk_user_stack(struct walk *w);
