@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/options.h"
 #include "cli/verbs.h"
+#include "helper/helper.h"
 
 static const struct verb {
 	const char *name;
@@ -80,6 +81,8 @@ static int run(int argc, char *argv[])
 
 int main(int argc, char *argv[])
 {
+	helper_dispatch(argc, argv);
+
 	int status = run(argc, argv);
 
 	/* A pager that the user has left is no failure. */

@@ -1,0 +1,1 @@
+cli_sources += files('command.c', 'record-options.c', 'record.c', 'recording.c')

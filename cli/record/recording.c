@@ -1,0 +1,161 @@
+#include "cli/record/recording.h"
+
+#include "profile/merge.h"
+
+static const int handled_signals[] = { SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM };
+
+static void take_window(struct profile *window, void *userdata)
+{
+	struct recording *r = userdata;
+
+	if (!r->profile) {
+		r->profile = window;
+		return;
+	}
+
+	r->error = r->error ?: profile_merge(r->profile, window, NULL);
+	profile_free(window);
+}
+
+static void take_last_window(struct profile *window, void *userdata)
+{
+	struct recording *r = userdata;
+
+	take_window(window, r);
+	r->state = RECORDING_ENDED;
+}
+
+static void stop(struct recording *r)
+{
+	if (r->state != RECORDING_RUNS)
+		return;
+
+	r->state = RECORDING_STOPS;
+	r->outlived = r->command.pid > 0 && !r->command.exited;
+	recorder_stop(r->recorder);
+
+	int result = recorder_close_window(r->recorder, RECORDER_PATIENCE_STOP, take_last_window, r);
+	if (result < 0) {
+		r->error = result;
+		r->state = RECORDING_ENDED;
+	}
+}
+
+static int on_signal(sd_event_source *source, const struct signalfd_siginfo *signal, void *userdata)
+{
+	struct recording *r = userdata;
+	bool has_command = r->command.pid > 0;
+
+	if (signal->ssi_signo == SIGCHLD) {
+		if (has_command && command_poll(&r->command))
+			stop(r);
+	} else if (!has_command) {
+		stop(r);
+	} else if (!r->command.exited && signal->ssi_code != SI_KERNEL) {
+		/* What comes from the terminal has reached the command already. */
+		(void)kill(r->command.pid, (int)signal->ssi_signo);
+	}
+	return 0;
+}
+
+static int on_time_up(sd_event_source *source, uint64_t usec, void *userdata)
+{
+	stop(userdata);
+	return 0;
+}
+
+static int start_loop(struct recording *r, sigset_t *ret_old_mask)
+{
+	sigset_t mask;
+
+	sigemptyset(&mask);
+	for (size_t i = 0; i < ELEMENTSOF(handled_signals); i++)
+		sigaddset(&mask, handled_signals[i]);
+	sigprocmask(SIG_BLOCK, &mask, ret_old_mask);
+
+	int result = sd_event_new(&r->event);
+
+	for (size_t i = 0; result >= 0 && i < ELEMENTSOF(handled_signals); i++)
+		result = sd_event_add_signal(r->event, NULL, handled_signals[i], on_signal, r);
+	return result;
+}
+
+/* Events that the command inherits start each child's period afresh, and so miss short ones. A cgroup's do not. */
+static int sample_command(struct recording *r, struct capture_settings settings, struct error *error)
+{
+	transient_cgroups_remove_stale();
+
+	if (transient_cgroup_make(&r->cgroup, r->command.pid) == 0) {
+		settings.scope = (struct scope){ .cgroups = &r->cgroup.directory, .n_cgroups = 1 };
+		if (recorder_new(r->event, &settings, take_window, r, &r->recorder, error) == 0)
+			return 0;
+		transient_cgroup_remove(&r->cgroup);
+	}
+
+	settings.scope = (struct scope){ .command = r->command.pid };
+	return recorder_new(r->event, &settings, take_window, r, &r->recorder, error);
+}
+
+int recording_start(struct recording *r, struct capture_settings settings, char *const argv[], uint64_t duration_ns,
+		    struct error *error)
+{
+	sigset_t old_mask;
+
+	int result = start_loop(r, &old_mask);
+	if (result >= 0 && argv)
+		result = command_prepare(&r->command, argv, &old_mask);
+	if (result < 0)
+		return error_set(error, result, "Cannot start the recording: %m");
+
+	result = argv ? sample_command(r, settings, error)
+		      : recorder_new(r->event, &settings, take_window, r, &r->recorder, error);
+	if (result < 0)
+		return result;
+
+	if (duration_ns > 0)
+		result = sd_event_add_time(r->event, NULL, CLOCK_MONOTONIC,
+					   now_ns(CLOCK_MONOTONIC) / NSEC_PER_USEC + duration_ns / NSEC_PER_USEC, 1,
+					   on_time_up, r);
+	if (result >= 0 && argv)
+		result = command_release(&r->command);
+	return result < 0 ? error_set(error, result, "Cannot start the recording: %m") : 0;
+}
+
+int recording_run(struct recording *r)
+{
+	while (r->state != RECORDING_ENDED) {
+		int result = sd_event_run(r->event, UINT64_MAX);
+		if (result < 0)
+			return result;
+
+		if (r->command.pid == 0 && recorder_scope_has_ended(r->recorder))
+			stop(r);
+	}
+
+	recorder_free(TAKE_PTR(r->recorder));
+	if (r->error < 0 || r->command.pid == 0)
+		return r->error;
+
+	int scope = profile_intern_string(r->profile, "command");
+
+	profile_info(r->profile)->scope = MAX(scope, 0);
+	return 0;
+}
+
+int recording_await_command(struct recording *r)
+{
+	int result = 0;
+
+	while (result >= 0 && !command_poll(&r->command))
+		result = sd_event_run(r->event, UINT64_MAX);
+	return MIN(result, 0);
+}
+
+void recording_done(struct recording *r)
+{
+	recorder_free(TAKE_PTR(r->recorder));
+	command_done(&r->command);
+	transient_cgroup_remove(&r->cgroup);
+	profile_free(TAKE_PTR(r->profile));
+	r->event = sd_event_unref(r->event);
+}
