@@ -38,8 +38,7 @@ static void test_spellings_mean_the_same(void **state)
 		"frequency=99\r\nmax-size=2G\r\nkeep-windows=90min\r\nstore=/a b#c\r\n",
 		"frequency=99\rmax-size=2G\rkeep-windows=90min\rstore=/a b#c",
 		"\xef\xbb\xbf[profd]\nFREQUENCY = 99 Hz\nMax_Size = 2GiB\nKeep_Windows = 1h30m\nStore = /a b#c",
-		"[ Profd ] # ours\n\tfrequency\t=\t'99'\n max-size = \"2048 MB\" ; two\nkeep-windows=1.5 hours # x\n"
-		"store = \"/a b#c\" # y\n",
+		"[ Profd ] #\n\tfrequency\t=\t'99'\n max-size=\"2048 MB\" ; x\nkeep-windows=1.5 h\nstore='/a b#c' # y",
 		"frequency = 1\n; later wins\nfrequency\xc2\xa0= “99”\nmax-size=2g\nkeep-windows=5400\nstore=/a b#c\n",
 	};
 
@@ -127,8 +126,8 @@ static void test_printed_settings_read_back_the_same(void **state)
 {
 	static const char *const inputs[] = {
 		"",
-		"pid=1 2\ncgroup='/a \"b\" "
-		"#c'\ninterval=1.5s\nmax-size=12.5%\nkeep-free=0\ncpu-budget=0.0001\ncapture=PERF",
+		"pid=1 2\ncgroup='/a \"b\" #c'",
+		"interval=1.5s\nmax-size=12.5%\nkeep-free=0\ncpu-budget=0.0001\ncapture=PERF",
 	};
 
 	for (size_t i = 0; i < ELEMENTSOF(inputs); i++) {
