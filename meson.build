@@ -32,9 +32,7 @@ subdir('daemon')
 subdir('cli')
 
 # The programs are declared here so that they land at the top of the build directory.
-if daemon_sources.length() > 0
-  executable('profd', daemon_sources, dependencies: lib, install: true, install_dir: get_option('sbindir'))
-endif
+executable('profd', daemon_sources, dependencies: lib, install: true, install_dir: get_option('sbindir'))
 executable('profctl', cli_sources, dependencies: [lib, cli_dependencies], install: true)
 
 subdir('config')

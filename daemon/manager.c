@@ -3,6 +3,7 @@
 #include <grp.h>
 #include <systemd/sd-daemon.h>
 
+#include "capture/transient-cgroup.h"
 #include "daemon/health.h"
 #include "daemon/windows.h"
 
@@ -98,6 +99,8 @@ static int start(struct manager *m, struct error *error)
 		    ?: listener_open(&m->listener, m->config.socket, group, error);
 	if (r < 0)
 		return r;
+
+	transient_cgroups_remove_stale();
 
 	r = recorder_new(m->event, &capture, windows_store, m, &m->recorder, error);
 	if (r < 0)

@@ -41,7 +41,6 @@ struct manager {
 	struct rate_limit stall_warnings;
 
 	bool stopping;
-	bool last_window_closed;
 };
 
 /* Starts sampling and serving. SIGTERM, SIGINT and SIGHUP must be blocked. Logs why it fails. */

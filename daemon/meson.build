@@ -1,1 +1,12 @@
-daemon_sources = []
+daemon_sources = files(
+  'arguments.c',
+  'health.c',
+  'interface.c',
+  'listener.c',
+  'manager.c',
+  'profd.c',
+  'reload.c',
+  'status.c',
+  'unstored.c',
+  'windows.c',
+)

@@ -1,4 +1,3 @@
-#include <malloc.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -30,9 +29,6 @@ static void prepare_process(void)
 	/* Our memory holds other processes' stacks. The limit alone would not stop a dump that is piped. */
 	setrlimit(RLIMIT_CORE, &(struct rlimit){});
 	prctl(PR_SET_DUMPABLE, 0);
-
-	/* Once this is set, glibc no longer raises it, so large buffers go back to the system when they are freed. */
-	mallopt(M_MMAP_THRESHOLD, 1 * MIB);
 
 	/* Neither a closed log nor a limit on file sizes may end the recording. */
 	signal(SIGPIPE, SIG_IGN);

@@ -17,20 +17,20 @@ static int append_closed(const struct store_file *file, const struct buffer *ppr
 }
 
 /* Without gzip, which would take the event loop longer than all the rest. */
-static int append_open(struct manager *m, const struct profile *open, json_t *windows)
+static int append_open(struct manager *m, json_t *windows)
 {
 	_cleanup_(buffer_free) struct buffer pprof = {};
+	const struct profile *open = recorder_open_window(m->recorder);
 	struct store_file file = writer_name_window(m->writer, open);
 
 	return pprof_encode_plain(open, &pprof) ?: append_window(windows, &file, &pprof, true);
 }
 
-void unstored_reply(struct manager *m, call_id call, int64_t since_ns, const struct profile *open)
+void unstored_reply(struct manager *m, call_id call, int64_t since_ns)
 {
 	json_auto_t *windows = json_array();
 
-	if (writer_read_queue(m->writer, since_ns, append_closed, windows) < 0 ||
-	    (open && append_open(m, open, windows) < 0))
+	if (writer_read_queue(m->writer, since_ns, append_closed, windows) < 0 || append_open(m, windows) < 0)
 		server_fail(m->server, call, "profd has no memory left to copy the open window. Try again.");
 	else
 		server_reply(m->server, call,

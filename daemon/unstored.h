@@ -2,5 +2,5 @@
 
 #include "daemon/manager.h"
 
-/* Answers ReadUnstored with the writer's queue and `open`, which may be NULL. */
-void unstored_reply(struct manager *m, call_id call, int64_t since_ns, const struct profile *open);
+/* Answers ReadUnstored with the writer's queue and the open window. For the handler of a barrier. */
+void unstored_reply(struct manager *m, call_id call, int64_t since_ns);

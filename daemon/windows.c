@@ -15,7 +15,6 @@ enum purpose {
 	CLOSE_FOR_SNAPSHOT,
 	CLOSE_LAST,
 	READ,
-	READ_AGAIN,
 };
 
 /* One of the recorder's barriers. A snapshot's lives on until its window is stored. */
@@ -38,7 +37,7 @@ static void barrier_free(struct barrier *b)
 
 static bool closes_window(const struct barrier *b)
 {
-	return b->purpose != READ && b->purpose != READ_AGAIN;
+	return b->purpose != READ;
 }
 
 static int barrier_start(struct manager *m, const struct barrier *template, uint64_t patience_ns)
@@ -68,30 +67,6 @@ static void barrier_start_for_call(struct manager *m, const struct barrier *temp
 	}
 }
 
-static bool a_window_is_closing(struct manager *m)
-{
-	LIST_FOREACH (struct barrier, b, &m->barriers, node)
-		if (closes_window(b))
-			return true;
-	return false;
-}
-
-/*
- * The window that was open at the call may have been closed since and be on its way to us, where nobody can read it.
- * One more barrier waits for it. Whatever is closing after that is younger than the call.
- */
-static void finish_read(struct manager *m, const struct barrier *b)
-{
-	if (!a_window_is_closing(m))
-		unstored_reply(m, b->call, b->since_ns,
-			       m->last_window_closed ? NULL : recorder_open_window(m->recorder));
-	else if (b->purpose == READ_AGAIN)
-		unstored_reply(m, b->call, b->since_ns, NULL);
-	else
-		barrier_start_for_call(
-			m, &(struct barrier){ .purpose = READ_AGAIN, .call = b->call, .since_ns = b->since_ns });
-}
-
 static void on_barrier(struct profile *window, void *userdata)
 {
 	struct barrier *b = userdata;
@@ -100,10 +75,7 @@ static void on_barrier(struct profile *window, void *userdata)
 	if (closes_window(b))
 		b->file = writer_submit(m->writer, window);
 	else
-		finish_read(m, b);
-
-	if (b->purpose == CLOSE_LAST)
-		m->last_window_closed = true;
+		unstored_reply(m, b->call, b->since_ns);
 
 	if (b->purpose == CLOSE_FOR_SNAPSHOT || b->purpose == CLOSE_LAST)
 		list_append(&m->snapshots, &b->node);

@@ -5,6 +5,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
 import threading
 from pathlib import Path
@@ -108,7 +109,7 @@ class Daemon:
     def close(self):
         if self.process:
             self.kill()
-            print(self.log()[-4000:])
+            sys.stderr.write(self.log()[-4000:])
         self._notify_socket.shutdown(socket.SHUT_RD)
         self._listener.join()
         self._notify_socket.close()
