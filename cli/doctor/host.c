@@ -1,0 +1,137 @@
+/* The kernel, its settings, and our own rights. */
+#include <sys/capability.h>
+
+#include "base/io.h"
+#include "capture/cgroup.h"
+#include "capture/kernel.h"
+#include "cli/doctor/checks.h"
+
+#define KPTR_RESTRICT_EVERYONE 2
+
+DEFINE_CLEANUP(cap_t, cap_free)
+
+static void report_no_bpf(struct examination *e, const char *check, const struct error *error)
+{
+	bool required = e->config.capture == CAPTURE_BPF;
+
+	findings_add(&e->findings, check, required ? SEVERITY_PROBLEM : SEVERITY_WARNING, "%s", error->message);
+	findings_set_remedy(&e->findings, "%s",
+			    required ? "Change that, or set 'capture = auto'."
+				     : "Until that changes the perf back end is used, which cuts stacks at 64 KiB.");
+}
+
+void check_kernel(struct examination *e)
+{
+	struct kernel_version version;
+	struct utsname name = {};
+	struct error error;
+
+	if (kernel_check_proc(&error) < 0)
+		findings_add(&e->findings, "proc", SEVERITY_PROBLEM, "%s", error.message);
+
+	if (uname(&name) == 0 && kernel_version_parse(&name, &version) == 0) {
+		if (kernel_version_check_bpf(version, &error) < 0) {
+			report_no_bpf(e, "kernel", &error);
+			return;
+		}
+		findings_add(&e->findings, "kernel", SEVERITY_OK, "Linux %u.%u.%u is safe for BPF capture",
+			     version.major, version.minor, version.patch);
+	}
+
+	if (kernel_check_bpf(&error) < 0)
+		report_no_bpf(e, "bpf", &error);
+	else
+		findings_add(&e->findings, "bpf", SEVERITY_OK,
+			     "The kernel has BTF, and this is its first PID namespace");
+}
+
+void check_sysctls(struct examination *e)
+{
+	unsigned max_frequency = kernel_max_frequency();
+	int64_t paranoid, kptr_restrict = 0;
+	struct findings *f = &e->findings;
+	size_t n_before = f->list.n;
+
+	if (read_number_file("/proc/sys/kernel/perf_event_paranoid", &paranoid) < 0) {
+		findings_add(f, "sysctls", SEVERITY_PROBLEM,
+			     "There is no kernel.perf_event_paranoid, so no perf events");
+		findings_set_remedy(f, "Boot a kernel built with CONFIG_PERF_EVENTS, and mount /proc.");
+		return;
+	}
+
+	if (max_frequency < e->config.frequency) {
+		findings_add(f, "sysctls", SEVERITY_WARNING,
+			     "kernel.perf_event_max_sample_rate is %u, below the configured %u Hz", max_frequency,
+			     (unsigned)e->config.frequency);
+		findings_set_remedy(f, "Run 'sysctl kernel.perf_event_max_sample_rate=%u', or lower 'frequency'.",
+				    (unsigned)e->config.frequency);
+	}
+
+	(void)read_number_file("/proc/sys/kernel/kptr_restrict", &kptr_restrict);
+	if (kptr_restrict >= KPTR_RESTRICT_EVERYONE) {
+		findings_add(f, "sysctls", SEVERITY_WARNING,
+			     "kernel.kptr_restrict is %d, so kernel frames have no names", (int)kptr_restrict);
+		findings_set_remedy(f, "Run 'sysctl kernel.kptr_restrict=1', and restart profd.");
+	}
+
+	if (f->list.n == n_before)
+		findings_add(f, "sysctls", SEVERITY_OK,
+			     "perf_event_paranoid is %d, perf_event_max_sample_rate %u, kptr_restrict %d",
+			     (int)paranoid, max_frequency, (int)kptr_restrict);
+}
+
+void check_capabilities(struct examination *e)
+{
+	static const struct {
+		cap_value_t value;
+		const char *name;
+	} needed[] = {
+		{ CAP_SYS_ADMIN, "CAP_SYS_ADMIN" },
+		{ CAP_SYS_PTRACE, "CAP_SYS_PTRACE" },
+		{ CAP_DAC_READ_SEARCH, "CAP_DAC_READ_SEARCH" },
+		{ CAP_SYSLOG, "CAP_SYSLOG" },
+	};
+	_cleanup_(buffer_free) struct buffer missing = {};
+	_cleanup_(cap_freep) cap_t ours = cap_get_proc();
+
+	for (size_t i = 0; i < ELEMENTSOF(needed); i++) {
+		cap_flag_value_t held;
+
+		if (cap_get_flag(ours, needed[i].value, CAP_EFFECTIVE, &held) < 0 || held != CAP_SET)
+			buffer_printf(&missing, "%s%s", missing.size > 0 ? ", " : "", needed[i].name);
+	}
+
+	if (!buffer_string(&missing)) {
+		e->findings.failed = true;
+	} else if (missing.size == 0) {
+		findings_add(&e->findings, "capabilities", SEVERITY_OK, "This process may sample the whole host");
+	} else {
+		findings_add(&e->findings, "capabilities", SEVERITY_WARNING, "This process lacks %s", missing.data);
+		findings_set_remedy(&e->findings, "Run as root to sample other users' processes. profd.service is "
+						  "granted these by its unit.");
+	}
+}
+
+void check_cgroups(struct examination *e)
+{
+	const struct config *c = &e->config;
+	_cleanup_free_ char *mount_point = NULL;
+
+	if (cgroup_mount_point(&mount_point) < 0) {
+		bool required = c->cgroups.n + c->exclude_cgroups.n + c->exclude_units.n > 0;
+
+		findings_add(&e->findings, "cgroups", required ? SEVERITY_PROBLEM : SEVERITY_WARNING,
+			     "cgroup v2 is not mounted, so units and containers cannot be told apart");
+		findings_set_remedy(&e->findings, "Boot with systemd.unified_cgroup_hierarchy=1, or mount cgroup2.");
+		return;
+	}
+	findings_add(&e->findings, "cgroups", SEVERITY_OK, "cgroup v2 is at %s", mount_point);
+
+	VECTOR_FOREACH (name, &c->cgroups) {
+		_cleanup_free_ char *directory = NULL;
+		struct error error;
+
+		if (cgroup_find_directory(*name, &directory, &error) < 0)
+			findings_add(&e->findings, "cgroups", SEVERITY_PROBLEM, "%s", error.message);
+	}
+}
