@@ -47,21 +47,26 @@ filters. A query never starts the daemon or closes a window.
 
 Shows self and total CPU time.
 
-*--by* *function*|*file*|*comm*|*pid*|*thread*|*unit*|*container*|*pod*|*cgroup*
-	What a row stands for. Default: function.
+*--by* _KEY_
+	What a row stands for: *function*, *file*, *comm*, *pid*, *thread*, *unit*,
+	*user-unit*, *container*, *pod* or *cgroup*. Default: function.
 
-*-n*, *--limit* _N_
-	The number of rows.
+*--sort* *self*|*total*
+	The column to sort by. Default: self.
+
+*-n*, *--lines* _N_|*all*
+	The number of rows. Default: 20, and all with *--json*.
 
 *--live*
-	Keep refreshing. With *--json*, print one object a line.
+	Refresh each second, over the last 10 seconds or from *--since*. With *--json*,
+	print one object a line.
 
 ## timeline
 
 Shows CPU use over time, with what led each step.
 
 *--step* _DURATION_
-	The length of a step.
+	The length of a step. Default: a sixtieth of the range, or more.
 
 ## flame
 
@@ -79,10 +84,13 @@ defaults to the time from the base's end until now.
 	The range of the base.
 
 *--base* _FILE_
-	Take the base from a file.
+	Take the base from a file. Repeatable.
+
+*--by* _KEY_, *--sort* *self*|*total*, *-n*, *--lines* _N_|*all*
+	As for *top*.
 
 *-o*, *--output* _FILE_
-	Write a differential flame graph, as a page.
+	Draw a differential flame graph as a page, instead of the table.
 
 ## export
 
@@ -101,7 +109,7 @@ mean "or", and different options mean "and". A question that the remaining data
 cannot answer, such as *--pid* where only summaries are left, fails and says so.
 
 *-i*, *--input* _FILE_
-	Read a profile instead of the store. Repeatable.
+	Read pprof or folded stacks instead of the store. Repeatable.
 
 *-S*, *--since* _TIME_, *-U*, *--until* _TIME_
 	From, and up to but excluding, written as for *journalctl*(1): 03:12,
@@ -116,7 +124,7 @@ cannot answer, such as *--pid* where only summaries are left, fails and says so.
 	A container or a Kubernetes pod. A prefix is enough.
 
 *--cgroup* _PATH_
-	A cgroup.
+	A cgroup, with all below it.
 
 *--comm* _NAME_, *--thread* _NAME_
 	A process or a thread, by name.
@@ -133,6 +141,9 @@ cannot answer, such as *--pid* where only summaries are left, fails and says so.
 
 *--no-demangle*
 	Show names as the symbol tables have them.
+
+*--full-detail*
+	Read windows, not summaries, however long the range.
 
 # RECORDING
 
@@ -158,11 +169,11 @@ Records one profile, with no daemon.
 *--duration* _DURATION_
 	End the sampling after this time. It never ends the command.
 
-*--capture* *auto*|*bpf*|*perf*
+*--capture* *auto*|*bpf*|*perf*, *--stack-limit* _SIZE_
 	As in *profd.conf*(5).
 
 *-o*, *--output* _FILE_
-	Default: profile.pb.gz. An earlier one is kept as profile.pb.gz.old.
+	Default: profile.pb.gz. An earlier file is kept as _FILE_.old.
 
 *--format* *pprof*|*folded*|*speedscope*|*firefox*
 	As for *export*.
@@ -270,6 +281,21 @@ Sends the stored windows that have not been sent yet to Grafana Pyroscope.
 
 *[pruned]*
 	In a summary, stands for the callers of a rare stack.
+
+# ENVIRONMENT
+
+*PROFD_PAGER*, *PAGER*
+	The pager for reports that do not fit the terminal. The first that is set counts.
+	Under *sudo*(8) it is always *less*(1).
+
+*NO_COLOR*
+	Turns colour off.
+
+*TZ*
+	The zone in which times are read and shown.
+
+*DEBUGINFOD_URLS*
+	Servers from which *--source-lines* may fetch debug files.
 
 # EXIT STATUS
 
