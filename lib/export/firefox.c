@@ -4,6 +4,7 @@
  */
 #include "export/export.h"
 
+#include <assert.h>
 #include <stdio.h>
 
 #include "base/text.h"
@@ -187,6 +188,7 @@ static int write_stacks(struct writer *w)
 	emit_open(b, "stackTable", '{');
 	emit_open(b, "prefix", '[');
 	VECTOR_FOREACH (stack, &w->table.stacks) {
+		assert(stack->depth > 0 && stack->shared <= path.n);
 		for (path.n = stack->shared; path.n < stack->depth;) {
 			if (path.n == 0)
 				emit_literal(b, NULL, "null");

@@ -1,6 +1,7 @@
 /* The format is defined by https://www.speedscope.app/file-format-schema.json. */
 #include "export/export.h"
 
+#include "base/text.h"
 #include "export/caption.h"
 #include "export/emit.h"
 #include "export/stack-table.h"
@@ -74,7 +75,9 @@ static int write_name(struct buffer *b, const struct caption *c)
 {
 	_cleanup_(buffer_free) struct buffer name = {};
 
-	buffer_printf(&name, "%s · %s%s", c->range.text, c->subject, *c->subject ? " · " : "");
+	buffer_printf(&name, "%s · ", c->range.text);
+	if (!isempty(c->subject))
+		buffer_printf(&name, "%s · ", c->subject);
 	caption_append_figures(&name, c);
 	emit_string(b, "name", buffer_string(&name) ?: "");
 	return buffer_error(&name);

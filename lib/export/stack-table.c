@@ -132,9 +132,9 @@ static int compare_positions(const void *a, const void *b, void *userdata)
 /* Sorts `n` items, and returns for each old position the new one. NULL if memory runs out. */
 static uint32_t *sort_and_rank(void *items, size_t n, size_t item_size, int (*compare)(const void *, const void *))
 {
-	_cleanup_free_ uint32_t *order = calloc(n, sizeof(*order));
-	_cleanup_free_ uint32_t *ranks = calloc(n, sizeof(*ranks));
-	_cleanup_free_ uint8_t *unsorted = calloc(n, item_size);
+	_cleanup_free_ uint32_t *order = calloc(n + 1, sizeof(*order));
+	_cleanup_free_ uint32_t *ranks = calloc(n + 1, sizeof(*ranks));
+	_cleanup_free_ uint8_t *unsorted = calloc(n + 1, item_size);
 
 	if (!order || !ranks || !unsorted)
 		return NULL;

@@ -71,7 +71,7 @@ static bool unit_is_generated(char *stem)
 static bool name_after_unit(const char *unit, struct service_name *ret)
 {
 	const char *suffix = endswith(unit, ".service"), *at = strchr(unit, '@');
-	char stem[sizeof(ret->text) - sizeof(".service") + 1];
+	char stem[sizeof(ret->text) - sizeof(".service") + 1] = "";
 
 	if (!suffix)
 		return false;
