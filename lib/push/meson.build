@@ -3,6 +3,7 @@ lib_sources += files(
   'backlog.c',
   'credentials.c',
   'cursor.c',
+  'label-value.c',
   'prometheus.c',
   'reduce.c',
   'reply.c',

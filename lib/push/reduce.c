@@ -1,7 +1,7 @@
 #include "push/reduce.h"
 
 #include "profile/names.h"
-#include "profile/utf8.h"
+#include "push/label-value.h"
 #include "push/server-limits.h"
 #include "push/service-name.h"
 
@@ -106,7 +106,7 @@ static int reduce_labels(struct reducer *r, uint32_t id)
 			continue;
 
 		buffer_clear(&r->text);
-		utf8_append_repaired(&r->text, label == LABEL_COMM ? program_name_of(value).text : value);
+		label_value_append(&r->text, label == LABEL_COMM ? program_name_of(value).text : value);
 
 		int string = intern_text(r, PUSH_LABEL_VALUE_MAX);
 		if (string < 0)

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "profile/gzip.h"
 #include "profile/protobuf.h"
-#include "profile/utf8.h"
+#include "push/label-value.h"
 
 enum {
 	REQUEST_SERIES = 1,
@@ -18,7 +18,7 @@ static void append_label(struct buffer *series, const char *name, const char *va
 {
 	_cleanup_(buffer_free) struct buffer pair = {}, repaired = {};
 
-	utf8_append_repaired(&repaired, value);
+	label_value_append(&repaired, value);
 	protobuf_append_bytes(&pair, LABEL_PAIR_NAME, name, strlen(name));
 	protobuf_append_message(&pair, LABEL_PAIR_VALUE, &repaired);
 	protobuf_append_message(series, SERIES_LABEL, &pair);

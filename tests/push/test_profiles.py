@@ -57,10 +57,10 @@ def test_names_are_demangled(uploader, server):
 
 def test_bad_and_overlong_text_is_made_acceptable(uploader, server):
     uploader.add_window([sample("caf\udce9;" + "é" * 40_000, comm="ab\udcc3", pod="€" * 1000)])
-    uploader.push("--label", "rack=\udcff")
+    uploader.push("--label", "rack=\udcff\ufffd")
 
     [profile] = server.profiles
-    assert (profile.service, profile.labels["rack"]) == ("ab\ufffd", "\ufffd")
+    assert (profile.service, profile.labels["rack"]) == ("ab?", "??")
     assert profile.samples[0].stack == ["caf\ufffd", "é" * 32_767]
     assert profile.samples[0].labels["pod"] == "€" * 682
 

@@ -55,16 +55,17 @@ def test_cpu_time_of_each_service_is_read_back(real):
         *(sample(f"{n:x<900}_{n};leaf", comm="large") for n in range(7000)),
     ])
     expected = {
-        "web.service": {"serve": 5, "ns::Thing::run": 4}, "bad\ufffd": {"caf\ufffd": 5}, "deep": {"f1499": 6},
+        "web.service": {"serve": 5, "ns::Thing::run": 4}, "bad?": {"caf\ufffd": 5}, "deep": {"f1499": 6},
         "many": {"leaf": 40_000}, "large": {"leaf": 7000},
     }
     run_id = uuid.uuid4().hex
 
     counts = real.counts("--label", f"run={run_id}", *(f"--label=extra{n}=x" for n in range(19)))
     assert (counts["rejected_profiles"], counts["expired_windows"]) == (0, 1)
+    # A new server of version 2 may take a minute to notice that it has data.
     for service, functions in expected.items():
         wanted = {name: count * PERIOD for name, count in functions.items()}
-        wait_until(lambda: sum(self_time(run_id, service).values()) >= sum(wanted.values()), service)
+        wait_until(lambda: sum(self_time(run_id, service).values()) >= sum(wanted.values()), service, 120)
         assert self_time(run_id, service) == wanted
 
 
