@@ -123,7 +123,7 @@ static int replace_file(const char *path, const void *data, size_t size)
 	give_to_sudo_caller(fd);
 
 	int r = write_all(fd, data, size);
-	if (r >= 0 && (fsync(fd) < 0 || rename(temporary, path) < 0))
+	if (r >= 0 && (TEMP_FAILURE_RETRY(fsync(fd)) < 0 || rename(temporary, path) < 0))
 		r = negative_errno();
 	if (r < 0)
 		unlink(temporary);

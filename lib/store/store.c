@@ -269,10 +269,7 @@ static store_files *list_of(struct store *s, const struct store_file *file)
 
 static int sync_file(int fd)
 {
-	while (fsync(fd) < 0)
-		if (errno != EINTR)
-			return negative_errno();
-	return 0;
+	return TEMP_FAILURE_RETRY(fsync(fd)) < 0 ? negative_errno() : 0;
 }
 
 static int write_temporary(struct store *s, int directory_fd, const struct buffer *contents, uint64_t *ret_size)
