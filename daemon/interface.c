@@ -72,17 +72,8 @@ static void method_read_unstored(call_id call, json_t *parameters, void *manager
 
 static void method_reload(call_id call, json_t *parameters, void *manager)
 {
-	struct manager *m = manager;
-	struct error error;
-	json_t *changes;
-
-	if (!accept_parameters(m, call, parameters, NULL))
-		return;
-
-	if (manager_reload(m, &changes, &error) < 0)
-		server_fail(m->server, call, error.message);
-	else
-		server_reply(m->server, call, changes);
+	if (accept_parameters(manager, call, parameters, NULL))
+		windows_reload(manager, call);
 }
 
 struct server_settings manager_interface(struct manager *m, gid_t group)

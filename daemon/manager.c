@@ -49,10 +49,7 @@ static int on_stop_signal(sd_event_source *source, const struct signalfd_siginfo
 
 static int on_reload_signal(sd_event_source *source, const struct signalfd_siginfo *info, void *manager)
 {
-	json_auto_t *changes = NULL;
-	struct error error;
-
-	manager_reload(manager, &changes, &error);
+	windows_reload(manager, CALL_NONE);
 	return 0;
 }
 

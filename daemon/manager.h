@@ -53,8 +53,8 @@ int manager_run(struct manager *m);
 
 struct retention_limits manager_limits(const struct manager *m);
 
-/* Rereads the configuration. On success, *ret lists what was applied and what needs a restart. */
-int manager_reload(struct manager *m, json_t **ret, struct error *error);
+/* Rereads the configuration, and answers the call. Asked for through windows_reload(). */
+void manager_reload_now(struct manager *m, call_id call);
 
 json_t *manager_status(struct manager *m);
 

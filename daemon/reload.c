@@ -68,24 +68,26 @@ static json_t *adopt(struct manager *m, struct config *wanted)
 	return json_pack("{s:o, s:o}", "applied", applied, "needs_restart", needs_restart);
 }
 
-int manager_reload(struct manager *m, json_t **ret, struct error *error)
+void manager_reload_now(struct manager *m, call_id call)
 {
 	_cleanup_(config_free) struct config wanted = {};
+	struct error error;
 
-	if (m->stopping)
-		return error_set(error, -ESHUTDOWN,
-				 "profd is stopping, and reads its configuration when it next starts.");
+	if (m->stopping) {
+		server_fail(m->server, call, "profd is stopping, and reads its configuration when it next starts.");
+		return;
+	}
 
 	sd_notifyf(false, "RELOADING=1\nMONOTONIC_USEC=%ju", (uintmax_t)(now_ns(CLOCK_MONOTONIC) / NSEC_PER_USEC));
 
-	int r = config_load(m->source, &wanted, error) ?: update_recorder(m, &wanted, error);
+	int r = config_load(m->source, &wanted, &error) ?: update_recorder(m, &wanted, &error);
 	if (r < 0) {
-		error_format(error, 0, "%s The old settings stay.", error->message);
-		log_error("%s", error->message);
+		error_format(&error, 0, "The old settings stay. %s", error.message);
+		log_error("%s", error.message);
+		server_fail(m->server, call, error.message);
 	} else {
-		*ret = adopt(m, &wanted);
+		server_reply(m->server, call, adopt(m, &wanted));
 	}
 
 	sd_notify(false, "READY=1");
-	return r;
 }

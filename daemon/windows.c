@@ -15,6 +15,7 @@ enum purpose {
 	CLOSE_FOR_SNAPSHOT,
 	CLOSE_LAST,
 	READ,
+	RELOAD,
 };
 
 /* One of the recorder's barriers. A snapshot's lives on until its window is stored. */
@@ -37,7 +38,7 @@ static void barrier_free(struct barrier *b)
 
 static bool closes_window(const struct barrier *b)
 {
-	return b->purpose != READ;
+	return b->purpose != READ && b->purpose != RELOAD;
 }
 
 static int barrier_start(struct manager *m, const struct barrier *template, uint64_t patience_ns)
@@ -74,8 +75,10 @@ static void on_barrier(struct profile *window, void *userdata)
 
 	if (closes_window(b))
 		b->file = writer_submit(m->writer, window);
-	else
+	else if (b->purpose == READ)
 		unstored_reply(m, b->call, b->since_ns);
+	else
+		manager_reload_now(m, b->call);
 
 	if (b->purpose == CLOSE_FOR_SNAPSHOT || b->purpose == CLOSE_LAST)
 		list_append(&m->snapshots, &b->node);
@@ -101,6 +104,13 @@ void windows_snapshot(struct manager *m, call_id call)
 void windows_read_unstored(struct manager *m, call_id call, int64_t since_ns)
 {
 	barrier_start_for_call(m, &(struct barrier){ .purpose = READ, .call = call, .since_ns = since_ns });
+}
+
+/* Samples on their way belong under the old settings: an exclusion that ends must not let them in. */
+void windows_reload(struct manager *m, call_id call)
+{
+	if (barrier_start(m, &(struct barrier){ .purpose = RELOAD, .call = call }, RECORDER_PATIENCE_INTERVAL) < 0)
+		manager_reload_now(m, call);
 }
 
 int windows_flush(struct manager *m)

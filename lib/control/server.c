@@ -19,7 +19,7 @@ struct client {
 	struct buffer output;
 	size_t output_sent;
 
-	call_id call; /* The one in progress, or 0. */
+	call_id call; /* The one in progress, or CALL_NONE. */
 	bool oneway;
 };
 
@@ -162,7 +162,7 @@ static void limit_output(struct server *s, const struct client *newest)
 static struct client *find_caller(struct server *s, call_id call)
 {
 	LIST_FOREACH (struct client, c, &s->clients, node)
-		if (c->call == call)
+		if (call != CALL_NONE && c->call == call)
 			return c;
 	return NULL;
 }
@@ -175,7 +175,7 @@ void server_reply_error(struct server *s, call_id call, const char *error, json_
 	if (!c)
 		return;
 
-	c->call = 0;
+	c->call = CALL_NONE;
 	if (!c->oneway && (varlink_append(&c->output, message) < 0 || flush_output(c) < 0)) {
 		client_free(c);
 		return;

@@ -17,8 +17,11 @@
 
 struct server;
 
-/* Names a call until it is answered. It is never 0, and stays safe to use after its client has gone. */
+/* Names a call until it is answered. It stays safe to use after its client has gone. */
 typedef uint64_t call_id;
+
+/* For work that no client asked for. An answer to it goes nowhere. */
+#define CALL_NONE 0
 
 struct server_method {
 	const char *name; /* Within CONTROL_INTERFACE. */

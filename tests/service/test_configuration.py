@@ -93,7 +93,7 @@ def test_reloads_change_the_rate_without_losing_samples_or_weight(make_daemon, w
     samples = samples_in(daemon.windows())
     assert seconds_of(samples, "across") == pytest.approx(0.9, rel=0.15)
     for frequency in 1999, 199, 999:
-        n = sum(s.count for s in samples if s.labels["thread"] == f"at-{frequency}")
+        n = sum(s.count for s in samples if s.labels.get("thread") == f"at-{frequency}")
         assert n == pytest.approx(0.3 * frequency, rel=0.15)
         assert seconds_of(samples, f"at-{frequency}") == pytest.approx(0.3, rel=0.15)
     assert daemon.status()["samples"]["lost"] == 0
@@ -119,6 +119,9 @@ def test_a_bad_file_on_reload_keeps_all_the_old_settings(daemon):
     assert_refused(daemon.profctl("reload", check=False), 1, f"{daemon.config}:2:", "'interval'", "old settings stay")
 
     daemon.config.unlink()
-    daemon.process.send_signal(signal.SIGHUP)
-    wait_until(lambda: "No such file" in daemon.log(), "the complaint")
-    assert daemon.status()["frequency"] == daemon.status()["effective_frequency"] == 499
+    with daemon.connect() as bystander:
+        bystander.call("GetStatus")
+        daemon.process.send_signal(signal.SIGHUP)
+        wait_until(lambda: "No such file" in daemon.log(), "the complaint")
+        status = bystander.call("GetStatus")
+    assert status["frequency"] == status["effective_frequency"] == 499

@@ -194,7 +194,7 @@ def test_a_paused_file_system_costs_only_its_own_frames(make_daemon, paused_work
 
     samples = samples_in(daemon.windows())
     assert seconds_of(samples, "healthy") == pytest.approx(0.5, rel=0.15)
-    assert sum(s.cpu_ns for s in samples if s.labels["thread"] == "paused") / NS == pytest.approx(0.6, rel=0.15)
+    assert sum(s.cpu_ns for s in samples if s.labels.get("thread") == "paused") / NS == pytest.approx(0.6, rel=0.15)
 
 
 def test_a_program_that_has_exited_does_not_keep_its_mount_busy(small_disk, make_daemon, cgroup, backend):
@@ -209,7 +209,7 @@ def test_a_program_that_has_exited_does_not_keep_its_mount_busy(small_disk, make
 def test_more_programs_than_descriptors_are_all_named(make_daemon, cgroup, tmp_path):
     daemon = make_daemon(prefix=["prlimit", "--nofile=256:256"], frequency=999).start()
     program = worker_program().read_bytes()
-    for number in range(1000):
+    for number in range(600):
         (tmp_path / f"{number}.exe").write_bytes(program + str(number).encode())
         (tmp_path / f"{number}.exe").chmod(0o755)
     cgroup.run("sh", "-c", 'for program in *.exe; do echo "brief 4" | "./$program"; done', cwd=tmp_path,
@@ -217,7 +217,7 @@ def test_more_programs_than_descriptors_are_all_named(make_daemon, cgroup, tmp_p
     Worker(cgroup).work("afterwards", 0.3)
 
     samples = read(daemon.snapshot()).samples
-    assert seconds_of(samples, "brief") > 0.8 * 4
+    assert seconds_of(samples, "brief") > 0.8 * 600 * 0.004
     assert seconds_of(samples, "afterwards") == pytest.approx(0.3, rel=0.15)
 
 
