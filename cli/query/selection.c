@@ -52,8 +52,7 @@ void selection_free(struct selection *s)
 
 int selection_parse_range(const char *prefix, const char *since, const char *until, struct span *ret)
 {
-	/* The second that is under way counts, so that a query sees what has only just happened. */
-	int64_t now = span_round_out((struct span){ 0, now_ns(CLOCK_REALTIME) }, NSEC_PER_SEC).end_ns;
+	int64_t now = now_ns(CLOCK_REALTIME);
 	struct span range = { TIMESTAMP_LATEST_PAST, now };
 	struct error error = {};
 
@@ -62,6 +61,8 @@ int selection_parse_range(const char *prefix, const char *since, const char *unt
 	if (until && timestamp_parse(until, now, range.start_ns, &range.end_ns, &error) < 0)
 		return log_error_errno(-EINVAL, "--%suntil: %s", prefix, error.message);
 
+	/* The second that is under way counts, so that a query sees what has only just happened. */
+	range.end_ns = span_round_out((struct span){ 0, range.end_ns }, NSEC_PER_SEC).end_ns;
 	if (!since)
 		range.start_ns = MAX(range.end_ns - DEFAULT_RANGE_NS, 0);
 	if (span_ns(range) == 0 && !until)
