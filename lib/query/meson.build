@@ -1,6 +1,10 @@
 lib_sources += files(
+  'debug-info.c',
+  'debug-reader.c',
+  'debug-search.c',
   'diff-names.c',
   'diff.c',
+  'dwarf-scopes.c',
   'filter.c',
   'input.c',
   'loader.c',
@@ -8,6 +12,7 @@ lib_sources += files(
   'output.c',
   'plan.c',
   'query.c',
+  'source-lines.c',
   'timeline.c',
   'timestamp-format.c',
   'timestamp-parse.c',

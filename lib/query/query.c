@@ -4,6 +4,7 @@
 #include "profile/demangle.h"
 #include "query/loader.h"
 #include "query/narrow.h"
+#include "query/source-lines.h"
 #include "query/timestamp.h"
 #include "query/trust.h"
 
@@ -192,6 +193,13 @@ static void explain_no_match(const struct attempt *a, struct error *why)
 		error_format(why, 0, "%s %s%c", why->message, n->examples[i], i + 1 < n->n_examples ? ',' : '.');
 }
 
+static int add_source_lines(struct attempt *a, struct error *error)
+{
+	_cleanup_(profile_freep) struct profile *plain = TAKE_PTR(a->merged);
+
+	return source_lines_add(plain, a->query, &a->merged) < 0 ? error_oom(error) : 0;
+}
+
 static int finish(struct attempt *a, int64_t asked_at_ns, struct answer *ret, struct error *error)
 {
 	const struct query *q = a->query;
@@ -199,7 +207,7 @@ static int finish(struct attempt *a, int64_t asked_at_ns, struct answer *ret, st
 	struct span known = a->plan.store ? (struct span){ 0, asked_at_ns } : a->narrowing.spoken;
 	size_t n_samples;
 
-	int r = name_and_filter_frames(q, a->merged, error);
+	int r = (q->source_lines ? add_source_lines(a, error) : 0) ?: name_and_filter_frames(q, a->merged, error);
 	if (r < 0)
 		return r;
 	if (add_warnings(a) < 0 || filter_describe(q->filter, a->merged) < 0 ||
