@@ -50,7 +50,9 @@ int command_prepare(struct command *c, char *const argv[], const sigset_t *signa
 int command_release(struct command *c)
 {
 	c->released = true;
-	return send(c->gate_fd, "", 1, MSG_NOSIGNAL) < 0 ? negative_errno() : 0;
+
+	/* A signal may have ended it at the gate, and then its exit status says so. */
+	return send(c->gate_fd, "", 1, MSG_NOSIGNAL) < 0 && errno != EPIPE ? negative_errno() : 0;
 }
 
 bool command_poll(struct command *c)

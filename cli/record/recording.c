@@ -2,6 +2,8 @@
 
 #include "profile/merge.h"
 
+#define READY_PATIENCE_NS (2 * NSEC_PER_SEC)
+
 static const int handled_signals[] = { SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM };
 
 static void take_window(struct profile *window, void *userdata)
@@ -96,6 +98,17 @@ static int sample_command(struct recording *r, struct capture_settings settings,
 	return recorder_new(r->event, &settings, take_window, r, &r->recorder, error);
 }
 
+/* An interpreter's frames are read only once the helpers have identified it, so the command waits for them. */
+static int await_helpers(struct recording *r)
+{
+	uint64_t deadline_ns = now_ns(CLOCK_MONOTONIC) + READY_PATIENCE_NS;
+	int result = 0;
+
+	while (result >= 0 && !recorder_is_ready(r->recorder) && now_ns(CLOCK_MONOTONIC) < deadline_ns)
+		result = sd_event_run(r->event, READY_PATIENCE_NS / NSEC_PER_USEC);
+	return result;
+}
+
 int recording_start(struct recording *r, struct capture_settings settings, char *const argv[], uint64_t duration_ns,
 		    struct error *error)
 {
@@ -112,7 +125,9 @@ int recording_start(struct recording *r, struct capture_settings settings, char 
 	if (result < 0)
 		return result;
 
-	if (duration_ns > 0)
+	if (argv)
+		result = await_helpers(r);
+	if (result >= 0 && duration_ns > 0)
 		result = sd_event_add_time(r->event, NULL, CLOCK_MONOTONIC,
 					   now_ns(CLOCK_MONOTONIC) / NSEC_PER_USEC + duration_ns / NSEC_PER_USEC, 1,
 					   on_time_up, r);

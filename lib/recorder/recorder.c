@@ -193,6 +193,11 @@ void recorder_free(struct recorder *r)
 	free(r);
 }
 
+bool recorder_is_ready(const struct recorder *r)
+{
+	return helpers_status(r->helpers).n_queued == 0;
+}
+
 bool recorder_scope_has_ended(const struct recorder *r)
 {
 	return capture_scope_has_ended(r->capture);

@@ -48,6 +48,9 @@ int recorder_settle(struct recorder *r, uint64_t patience_ns, recorder_window_ha
 /* The open window, with its duration and losses up to now. Valid until the event loop next runs. */
 const struct profile *recorder_open_window(struct recorder *r);
 
+/* Whether the helpers have nothing left to do, such as starting or reading the kernel's symbols. */
+bool recorder_is_ready(const struct recorder *r);
+
 /* Whether every process of a PID scope has exited. */
 bool recorder_scope_has_ended(const struct recorder *r);
 
