@@ -10,6 +10,7 @@ lib_sources += files(
   'gopclntab.c',
   'instruction.c',
   'kallsyms.c',
+  'lookup.c',
   'object.c',
   'plt.c',
   'symbols.c',

@@ -190,6 +190,11 @@ const struct object_info *object_info(const struct object *o)
 	return &o->info;
 }
 
+const struct elf_file *object_file(const struct object *o)
+{
+	return &o->file;
+}
+
 static int unpack_xz(struct cursor packed, struct buffer *into)
 {
 	_cleanup_(lzma_end) lzma_stream stream = LZMA_STREAM_INIT;

@@ -18,6 +18,7 @@ struct object_info {
 	bool wants_debug_file;               /* It has no symbol table of its own. */
 };
 
+struct elf_file;
 struct object;
 
 /* To be called before entering a sandbox: libunwind makes unusual system calls when it is first used. */
@@ -42,6 +43,7 @@ void object_free(struct object *o);
 DEFINE_CLEANUP(struct object *, object_free)
 
 const struct object_info *object_info(const struct object *o);
+const struct elf_file *object_file(const struct object *o);
 
 /* Appends the chunk that starts at index * CHUNK_SIZE, for chunk_decode(). A source that is corrupt fails alone. */
 int object_chunk(struct object *o, uint64_t index, struct buffer *into);
