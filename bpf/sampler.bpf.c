@@ -1,5 +1,6 @@
-/* Runs in the timer interrupt, and only copies: registers, the kernel's stack and the live user stack. */
+/* Runs in the timer interrupt, and only copies: registers, the kernel's and the user's stack, and Python's frames. */
 #include "bpf/exclusion.bpf.h"
+#include "bpf/python.bpf.h"
 #include "bpf/stack.bpf.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
@@ -38,7 +39,7 @@ static __always_inline bool take_user_context(struct tick_context *ctx, struct t
 		sample->flags |= RECORD_STACK_CUT;
 		sample->n_user = take_chain(ctx, sample->chain + n_kernel, BPF_F_USER_STACK);
 	}
-	return copied != COPY_RING_FULL;
+	return copied != COPY_RING_FULL && take_python_stack(task, sample);
 }
 
 static __always_inline bool submit(struct record_sample *sample)

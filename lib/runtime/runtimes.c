@@ -1,6 +1,9 @@
 #include "runtime/runtime.h"
 
+#include "runtime/python/python.h"
+
 const struct runtime *const runtimes[RUNTIMES_MAX + 1] = {
+	&python_runtime,
 	NULL,
 };
 

@@ -17,6 +17,7 @@ static const char *const markers[N_UNWIND_ENDS] = {
 	[UNWIND_UNKNOWN_PROCESS] = "[incomplete: unknown process]",
 	[UNWIND_FILE_UNREADABLE] = "[incomplete: file unreadable]",
 	[UNWIND_NOT_READY] = "[incomplete: file not read in time]",
+	[UNWIND_BAD_INTERPRETER_FRAME] = "[incomplete: bad interpreter frame]",
 };
 
 const char *unwind_end_marker(enum unwind_end end)

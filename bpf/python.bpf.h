@@ -1,0 +1,297 @@
+/*
+ * Finds the sampled thread among a Python process's, and walks its frames. The thread is interrupted, so its own frames
+ * hold still whether or not it has the GIL. The lists of threads may change meanwhile, and nothing read is trusted.
+ *
+ * The verifier checks a global function once, however often it is called. That keeps loading quick. Calls may
+ * nest only eight deep.
+ */
+#pragma once
+
+#include "bpf/python-code.bpf.h"
+
+/* A walk takes at most the square of this many steps. Each interpreter, thread and frame is one. */
+#define PYTHON_STEPS_ROOT 72
+
+#define PYTHON_THREAD_HINTS 4096
+#define PYTHON_CALL_SLOTS 256
+
+/* From 3.14 on, the low bits of a frame's references are tags. */
+#define REFERENCE_TAGS 1ULL
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, PYTHON_PROCESSES_MAX);
+	__type(key, __u32);
+	__type(value, struct python_process);
+} python_pids SEC(".maps");
+
+/* Where a thread's state was last found. Only a hint: threads share slots, and states are freed. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, PYTHON_THREAD_HINTS);
+	__type(key, __u32);
+	__type(value, __u64);
+} python_threads SEC(".maps");
+
+/* Inode numbers of executables, and PIDs: see call_for_registration(). */
+__u64 python_programs[PYTHON_CALL_SLOTS] = {};
+__u32 python_called[PYTHON_CALL_SLOTS] = {};
+
+static __always_inline void end_walk(struct python_walk *w, enum python_end end)
+{
+	w->out.stack.end = end;
+	w->state = WALK_ENDED;
+}
+
+/* A thread has a state in each interpreter that it has entered. The newest is listed first, and taken as innermost. */
+static __always_inline void leave_interpreter(struct python_walk *w)
+{
+	w->interpreter = read_word(w->interpreter + w->process.layout.interpreter_next);
+	w->state = WALK_INTERPRETERS;
+}
+
+static __always_inline __u64 *thread_hint(const struct python_walk *w)
+{
+	__u32 slot = ((__u32)bpf_get_current_pid_tgid() + mix(0, w->interpreter)) % PYTHON_THREAD_HINTS;
+
+	return bpf_map_lookup_elem(&python_threads, &slot);
+}
+
+/* Starts on that state's frames, if it is the sampled thread's and has any. */
+static __always_inline bool enter_thread(struct python_walk *w, __u64 thread)
+{
+	const struct python_layout *l = &w->process.layout;
+
+	if (read_word(thread + l->thread_id) != w->thread_id)
+		return false;
+
+	w->frame = read_word(thread + l->thread_frame);
+	if (l->minor == 11 || l->minor == 12) {
+		w->cframe = w->frame;
+		w->frame = read_word(w->cframe + l->cframe_frame);
+	}
+	if (!w->frame)
+		return false;
+
+	w->state = WALK_FRAMES;
+	return true;
+}
+
+static __always_inline bool thread_is_listed(const struct python_walk *w, __u64 thread)
+{
+	const struct python_layout *l = &w->process.layout;
+	__u64 previous = read_word(thread + l->thread_previous);
+
+	return thread == (previous ? read_word(previous + l->thread_next) : w->thread);
+}
+
+static __always_inline void step_interpreter(struct python_walk *w)
+{
+	if (!w->interpreter)
+		return end_walk(w, PYTHON_END_WHOLE);
+
+	const __u64 *hint = thread_hint(w);
+	__u64 thread = hint ? *hint : 0;
+
+	w->thread = read_word(w->interpreter + w->process.layout.interpreter_threads);
+	w->state = WALK_THREADS;
+	if (thread && thread_is_listed(w, thread))
+		enter_thread(w, thread);
+}
+
+static __always_inline void step_thread(struct python_walk *w)
+{
+	if (!w->thread)
+		return leave_interpreter(w);
+
+	if (!enter_thread(w, w->thread)) {
+		w->thread = read_word(w->thread + w->process.layout.thread_next);
+		return;
+	}
+
+	__u64 *hint = thread_hint(w);
+	if (hint)
+		*hint = w->thread;
+}
+
+static __always_inline __s32 instruction_offset(const struct python_walk *w, __u64 code)
+{
+	const struct python_layout *l = &w->process.layout;
+
+	if (l->minor <= 10)
+		return FIELD(__s32, w->frame_bytes, l->frame_instruction) * (l->minor == 10 ? 2 : 1);
+
+	__u32 copy = l->frame_copy ? FIELD(__u32, w->frame_bytes, l->frame_copy) : 0;
+	__u64 start = code + l->code_size;
+
+	if (copy > 0)
+		start = read_word(read_word(code + l->code_copies) + l->copies_items + copy * sizeof(__u64));
+	return FIELD(__u64, w->frame_bytes, l->frame_instruction) - start;
+}
+
+static __always_inline void add_frame(struct python_walk *w)
+{
+	__u64 code = FIELD(__u64, w->frame_bytes, w->process.layout.frame_code) & ~REFERENCE_TAGS;
+
+	if (w->n_frames >= PYTHON_FRAMES_MAX)
+		return end_walk(w, PYTHON_END_TOO_DEEP);
+
+	__u64 key = python_code_key(w, code);
+	if (key == CODE_INVALID)
+		return end_walk(w, PYTHON_END_BROKEN);
+	if (key == CODE_HIDDEN)
+		return;
+
+	__s32 offset = instruction_offset(w, code);
+
+	w->out.frames[w->n_frames++ % PYTHON_FRAMES_MAX] = (struct python_frame){ .key = key, .offset = offset };
+}
+
+/* Says that the last frame was called from native code, unless that is known. */
+static __always_inline void mark_entry(struct python_walk *w)
+{
+	struct python_frame *last = &w->out.frames[(w->n_frames - 1) % PYTHON_FRAMES_MAX];
+	const struct python_layout *l = &w->process.layout;
+	__u64 anchor = l->minor >= 12 ? w->frame : w->cframe;
+
+	if (l->minor == 11)
+		w->cframe = read_word(w->cframe + l->cframe_previous);
+
+	if (w->n_frames > 0 && !last->is_entry) {
+		last->is_entry = true;
+		last->anchor = anchor;
+	}
+}
+
+static __always_inline __u64 larger(__u64 a, __u64 b)
+{
+	return a > b ? a : b;
+}
+
+/* No more is read than is needed: the next page may be missing. */
+static __always_inline bool read_frame(struct python_walk *w)
+{
+	const struct python_layout *l = &w->process.layout;
+	__u64 size = larger(l->frame_instruction + sizeof(__u64), l->frame_entry + 1);
+
+	return w->frame != w->landmark && read_bytes(w->frame_bytes, size, PYTHON_STRUCT_MAX, w->frame);
+}
+
+__noinline int python_step_frame(void)
+{
+	struct python_walk *w = current_walk();
+	if (!w)
+		return 0;
+
+	const struct python_layout *l = &w->process.layout;
+
+	if (!w->frame && w->at_entry) {
+		leave_interpreter(w);
+		return 0;
+	}
+	if (!read_frame(w)) {
+		end_walk(w, PYTHON_END_BROKEN);
+		return 0;
+	}
+
+	w->at_entry = l->minor <= 10 || FIELD(__u8, w->frame_bytes, l->frame_entry) == l->frame_entry_value;
+	if (!w->at_entry || l->minor <= 11)
+		add_frame(w);
+	if (w->at_entry && w->state == WALK_FRAMES)
+		mark_entry(w);
+
+	/* Brent's method: move the landmark at each power of two. */
+	w->n_passed++;
+	if ((w->n_passed & (w->n_passed - 1)) == 0)
+		w->landmark = w->frame;
+	w->frame = FIELD(__u64, w->frame_bytes, l->frame_previous);
+	return 0;
+}
+
+/* These two return whether the walk goes on. */
+__noinline int python_step(void)
+{
+	struct python_walk *w = current_walk();
+	if (!w)
+		return false;
+
+	if (w->state == WALK_INTERPRETERS)
+		step_interpreter(w);
+	else if (w->state == WALK_THREADS)
+		step_thread(w);
+	else
+		python_step_frame();
+	return w->state != WALK_ENDED && !w->ring_full;
+}
+
+__noinline int python_steps(void)
+{
+	for (int i = 0; i < PYTHON_STEPS_ROOT; i++)
+		if (!python_step())
+			return false;
+	return true;
+}
+
+static __always_inline void begin_walk(struct python_walk *w, const struct python_process *process, __u64 thread_id,
+				       __u64 cgroup_id)
+{
+	w->process = *process;
+	w->thread_id = thread_id;
+
+	/* The processes of a service share their descriptions, and no other's can be mistaken for them. */
+	w->seed = mix(process->secret, cgroup_id);
+
+	w->interpreter = read_word(process->runtime + process->layout.runtime_interpreters);
+	w->state = WALK_INTERPRETERS;
+	w->cframe = w->landmark = w->code_type = 0;
+	w->file_address = ~0ULL;
+	w->n_passed = w->n_frames = w->n_chunks = 0;
+	w->at_entry = w->ring_full = false;
+	__builtin_memset(w->seen, 0, sizeof(w->seen));
+	w->out.stack.end = PYTHON_END_TOO_DEEP; /* If the steps run out. */
+}
+
+/*
+ * User space may leave task records unread for much of a short script's life. So it is woken, once for each process,
+ * when a program that has run Python before turns up under a PID that is not registered.
+ */
+static __always_inline void call_for_registration(__u64 program, const struct record_sample *sample)
+{
+	struct piece_start call = { piece_header(sample, RECORD_RUNTIME), { PYTHON_PIECE_CALL } };
+
+	if (python_programs[program % PYTHON_CALL_SLOTS] != program ||
+	    python_called[sample->pid % PYTHON_CALL_SLOTS] == sample->pid)
+		return;
+
+	python_called[sample->pid % PYTHON_CALL_SLOTS] = sample->pid;
+	bpf_ringbuf_output(&ring, &call, sizeof(call), BPF_RB_FORCE_WAKEUP);
+}
+
+/* Returns false if the ring is full. Any other process pays for two lookups. */
+static __always_inline bool take_python_stack(struct task_struct *task, const struct record_sample *sample)
+{
+	const struct python_process *process = bpf_map_lookup_elem(&python_pids, &sample->pid);
+	struct python_walk *w = current_walk();
+
+	/* Python knows a thread by pthread_self(), which glibc and musl both make the thread pointer. */
+	__u64 thread_id = task->thread.fsbase;
+	__u64 program = task->mm->exe_file->f_inode->i_ino;
+
+	if (!process)
+		call_for_registration(program, sample);
+	if (!process || !w || !thread_id)
+		return true;
+
+	begin_walk(w, process, thread_id, sample->cgroup_id);
+	for (int i = 0; i < PYTHON_STEPS_ROOT; i++)
+		if (!python_steps())
+			break;
+
+	if (w->n_frames > 0 && python_programs[program % PYTHON_CALL_SLOTS] != program)
+		python_programs[program % PYTHON_CALL_SLOTS] = program;
+	if (w->n_frames > 0 || w->out.stack.end != PYTHON_END_WHOLE)
+		send_piece(w, &w->out.start, PYTHON_PIECE_STACK,
+			   sizeof(w->out.stack) + w->n_frames * sizeof(struct python_frame),
+			   sizeof(w->out) - sizeof(w->out.start));
+	return !w->ring_full;
+}

@@ -1,0 +1,35 @@
+/* Recognises the file that holds a CPython interpreter: an executable, or libpython. */
+#pragma once
+
+#include "base/cursor.h"
+#include "bpf/python.h"
+#include "object/canvas.h"
+
+struct object;
+
+enum python_support {
+	PYTHON_SUPPORTED,
+	PYTHON_TOO_OLD,
+	PYTHON_TOO_NEW,
+	PYTHON_PRERELEASE,
+	PYTHON_ODD_LAYOUT,
+	PYTHON_NO_SYMBOLS,
+	N_PYTHON_SUPPORTS,
+};
+
+/* Plain bytes, sent from the reader to the daemon. Positions count as file offsets do in the segment of its code. */
+struct python_build {
+	uint64_t code;        /* Tells which mapping of the file is that segment's. */
+	uint64_t runtime;     /* Of _PyRuntime. */
+	struct range loop[2]; /* The evaluation loop, and its cold part. Either may be empty. */
+	uint32_t support;     /* enum python_support */
+	uint16_t minor;       /* 0 if not known. */
+	uint16_t is_executable;
+	struct python_layout layout;
+};
+
+/* In the reader. Appends a struct python_build if the file holds an interpreter. */
+void python_inspect(struct object *object, struct buffer *findings);
+
+/* In the daemon. False if there are no findings, or if they make no sense. */
+bool python_build_read(struct cursor findings, struct python_build *ret);

@@ -1,0 +1,105 @@
+#include "runtime/python/weave.h"
+
+#define NOWHERE SIZE_MAX
+
+struct weaver {
+	const struct weave_input *in;
+	size_t native; /* The next of each list to be placed. */
+	size_t python;
+	struct weave_step *out;
+};
+
+static size_t next_loop(const struct weave_input *in, size_t from)
+{
+	for (size_t i = from; i < in->n_native; i++)
+		if (in->native[i].role == WEAVE_LOOP)
+			return i;
+	return NOWHERE;
+}
+
+static size_t find_anchor(const struct weave_input *in, size_t from, uint64_t anchor)
+{
+	for (size_t i = from; i < in->n_native; i++) {
+		const struct weave_native *frame = &in->native[i];
+		uint64_t end = i + 1 < in->n_native ? frame[1].sp : 0;
+
+		/* Where frames have no known extent, only their addresses can tell. */
+		if (frame->sp == 0 || end == 0) {
+			if (frame->role == WEAVE_LOOP && anchor >= frame->sp)
+				return i;
+		} else if (anchor >= frame->sp && anchor < end) {
+			return i;
+		}
+	}
+	return NOWHERE;
+}
+
+/* Without anchors, groups and loops are paired by counting. A loop that is just starting or ending has no group. */
+static size_t first_running_loop(const struct weave_input *in)
+{
+	size_t n_loops = 0, n_groups = 0;
+
+	if (!in->native_whole || !in->python_whole)
+		return 0;
+
+	for (size_t i = 0; i < in->n_native; i++)
+		n_loops += in->native[i].role == WEAVE_LOOP;
+	for (size_t i = 0; i < in->n_python; i++)
+		n_groups += in->python[i].is_entry;
+	return n_loops == n_groups + 1 ? next_loop(in, 0) + 1 : 0;
+}
+
+static void place_native(struct weaver *w, size_t end)
+{
+	for (; w->native < end; w->native++)
+		*w->out++ = (struct weave_step){ w->native, -1 };
+}
+
+static void place_python(struct weaver *w, size_t end, size_t place)
+{
+	for (; w->python < end; w->python++)
+		*w->out++ = (struct weave_step){ place, w->python };
+}
+
+static size_t end_of_group(const struct weave_input *in, size_t start)
+{
+	size_t last = start;
+
+	while (last + 1 < in->n_python && !in->python[last].is_entry)
+		last++;
+	return last + 1;
+}
+
+static void place_group(struct weaver *w, size_t end, size_t loop)
+{
+	place_native(w, loop);
+	place_python(w, end, loop);
+
+	w->native++;
+	if (w->native < w->in->n_native && w->in->native[w->native].role == WEAVE_TRAMPOLINE)
+		w->native++;
+}
+
+size_t python_weave(const struct weave_input *in, struct weave_step *ret)
+{
+	struct weaver w = { .in = in, .out = ret };
+	size_t first_loop = first_running_loop(in);
+
+	for (size_t start = 0, end; start < in->n_python; start = end) {
+		end = end_of_group(in, start);
+
+		uint64_t anchor = in->python[end - 1].anchor;
+		size_t loop = anchor ? find_anchor(in, w.native, anchor) : next_loop(in, MAX(w.native, first_loop));
+
+		/* A group whose loop is not found goes with the next. */
+		if (loop != NOWHERE)
+			place_group(&w, end, loop);
+	}
+
+	/* Those that are left lie beyond the end of a native stack that was cut. In a whole one, they stay together. */
+	if (!in->native_whole)
+		place_native(&w, in->n_native);
+	place_python(&w, in->n_python, w.native);
+	place_native(&w, in->n_native);
+	return w.out - ret;
+}

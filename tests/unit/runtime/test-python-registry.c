@@ -1,0 +1,86 @@
+#include "../unit.h"
+
+#include "runtime/python/layouts.h"
+#include "runtime/python/notes.h"
+#include "runtime/python/registry.h"
+
+/* Of 3.13's _Py_DebugOffsets. */
+#define DEBUG_OFFSETS_WORDS 73
+
+static void put(struct python_registry *r, pid_t pid, uint64_t time_ns, uint64_t runtime)
+{
+	python_registry_put(r, &(struct python_entry){ pid, time_ns, runtime });
+}
+
+static void test_the_latest_cause_wins_in_any_order(void **state)
+{
+	_cleanup_(python_registry_done) struct python_registry r;
+
+	python_registry_init(&r, -1);
+	put(&r, 7, 30, 0x3000);
+	put(&r, 7, 10, 0x1000);
+	python_registry_remove(&r, 7, 20);
+	assert_int_equal(python_registry_find(&r, 7)->runtime, 0x3000);
+
+	python_registry_remove(&r, 7, 40);
+	assert_null(python_registry_find(&r, 7));
+}
+
+static bool has_odd_pid(const struct python_entry *entry, void *userdata)
+{
+	return entry->pid % 2;
+}
+
+static void test_the_registry_is_capped_and_swept(void **state)
+{
+	_cleanup_(python_registry_done) struct python_registry r;
+
+	python_registry_init(&r, -1);
+	for (pid_t pid = 1; pid <= PYTHON_PROCESSES_MAX + 3; pid++)
+		put(&r, pid, 1, 0x1000);
+	assert_int_equal(r.n_refused, 3);
+
+	python_registry_sweep(&r, has_odd_pid, NULL);
+	assert_int_equal(r.entries.n, PYTHON_PROCESSES_MAX / 2);
+	assert_non_null(python_registry_find(&r, 2));
+}
+
+static void test_a_note_is_made_once_and_expires(void **state)
+{
+	struct python_build build = { .support = PYTHON_TOO_NEW, .minor = 99 };
+	struct python_notes notes = {};
+
+	python_notes_add(&notes, &build, 1);
+	python_notes_add(&notes, &build, 100);
+	assert_non_null(strstr(notes.items[0].text, "Python 3.99"));
+	assert_int_equal(notes.items[1].seen_ns, 0);
+
+	python_notes_expire(&notes, 100 + PYTHON_NOTE_LIFE_NS);
+	assert_int_equal(notes.items[0].seen_ns, 100);
+	python_notes_expire(&notes, 101 + PYTHON_NOTE_LIFE_NS);
+	assert_int_equal(notes.items[0].seen_ns, 0);
+}
+
+static void test_offsets_that_cannot_be_used_are_refused(void **state)
+{
+	uint64_t words[DEBUG_OFFSETS_WORDS] = {};
+	struct python_layout layout;
+
+	assert_ok(python_layout_find(13, false, (struct cursor){}, &layout));
+	assert_int_equal(python_layout_find(99, false, (struct cursor){}, &layout), -ENOENT);
+	assert_int_equal(python_layout_find(12, true, (struct cursor){}, &layout), -ENOENT);
+	assert_int_equal(python_layout_find(13, false, cursor_over(words, 64), &layout), -EBADMSG);
+	assert_int_equal(python_layout_find(13, false, cursor_over(words, sizeof(words)), &layout), -EBADMSG);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_the_latest_cause_wins_in_any_order),
+		cmocka_unit_test(test_the_registry_is_capped_and_swept),
+		cmocka_unit_test(test_a_note_is_made_once_and_expires),
+		cmocka_unit_test(test_offsets_that_cannot_be_used_are_refused),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
