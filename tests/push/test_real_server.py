@@ -62,10 +62,9 @@ def test_cpu_time_of_each_service_is_read_back(real):
 
     counts = real.counts("--label", f"run={run_id}", *(f"--label=extra{n}=x" for n in range(19)))
     assert (counts["rejected_profiles"], counts["expired_windows"]) == (0, 1)
-    # A new server of version 2 may take a minute to notice that it has data.
     for service, functions in expected.items():
         wanted = {name: count * PERIOD for name, count in functions.items()}
-        wait_until(lambda: sum(self_time(run_id, service).values()) >= sum(wanted.values()), service, 120)
+        wait_until(lambda: sum(self_time(run_id, service).values()) >= sum(wanted.values()), service)
         assert self_time(run_id, service) == wanted
 
 
