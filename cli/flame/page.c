@@ -57,6 +57,7 @@ static void write_kinds(struct buffer *b)
 		emit_integer(b, "hue", style_table[i].hue);
 		emit_integer(b, "hue_spread", style_table[i].hue_spread);
 		emit_integer(b, "saturation", style_table[i].saturation);
+		emit_integer(b, "lightness", style_table[i].lightness);
 		buffer_append_byte(b, '}');
 	}
 }

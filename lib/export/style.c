@@ -4,14 +4,14 @@
 #include <xxhash.h>
 
 const struct style_info style_table[N_STYLES] = {
-	[STYLE_PROGRAM] = { "Program", 222, 0, 26, "darkgrey" },
-	[STYLE_NATIVE] = { "Native", 30, 28, 94, "orange" },
-	[STYLE_INLINED] = { "Inlined", 56, 8, 72, "yellow" },
-	[STYLE_KERNEL] = { "Kernel", 203, 20, 80, "blue" },
-	[STYLE_JIT] = { "JIT", 118, 40, 50, "green" },
-	[STYLE_PYTHON] = { "Python", 168, 18, 56, "purple" },
-	[STYLE_UNNAMED] = { "No symbol", 32, 20, 22, "grey" },
-	[STYLE_MARKER] = { "Callers missing", 354, 0, 84, "red" },
+	[STYLE_PROGRAM] = { "Program", 222, 0, 44, 80, "darkgrey" },
+	[STYLE_NATIVE] = { "Native", 30, 22, 96, 73, "orange" },
+	[STYLE_INLINED] = { "Inlined", 56, 8, 76, 72, "yellow" },
+	[STYLE_KERNEL] = { "Kernel", 205, 16, 82, 74, "blue" },
+	[STYLE_JIT] = { "JIT", 106, 30, 52, 72, "green" },
+	[STYLE_PYTHON] = { "Python", 166, 16, 56, 68, "purple" },
+	[STYLE_UNNAMED] = { "No symbol", 32, 12, 46, 85, "grey" },
+	[STYLE_MARKER] = { "Callers missing", 354, 0, 84, 72, "red" },
 };
 
 enum style style_of(const struct profile_frame *frame)
@@ -52,7 +52,7 @@ uint32_t style_rgb(enum style style, uint8_t shade)
 {
 	const struct style_info *info = &style_table[style];
 	double hue = info->hue + (shade / 255.0 - 0.5) * info->hue_spread;
-	double saturation = info->saturation / 100.0, lightness = 0.72;
+	double saturation = info->saturation / 100.0, lightness = info->lightness / 100.0;
 
 	return channel(0, hue, saturation, lightness) << 16 | channel(8, hue, saturation, lightness) << 8 |
 	       channel(4, hue, saturation, lightness);

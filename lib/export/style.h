@@ -20,6 +20,7 @@ struct style_info {
 	unsigned hue;        /* Degrees. */
 	unsigned hue_spread; /* Frames vary this much around the hue, so that neighbours differ. */
 	unsigned saturation; /* Percent. */
+	unsigned lightness;  /* Percent, on a light page. From 80 on, the style is meant to recede. */
 	const char *firefox_color;
 };
 

@@ -45,8 +45,8 @@ def test_click_zooms_in_and_a_caller_zooms_out(page):
 
 @pytest.mark.parametrize("text, matched", [
     ("^(parse|copy)$", "Matched: 70.0% · 28.00 s · 0.47 cores"),
-    ("COPY", "Matched: 0.00% · 0 ms · 0.00 cores"),
-    ("copy(", "Matched as plain text: 0.00% · 0 ms · 0.00 cores"),
+    ("COPY", "Matched: none"),
+    ("copy(", "Matched as plain text: none"),
 ])
 def test_search_counts_each_stack_once(page, text, matched):
     page.press("/", text)
@@ -90,6 +90,13 @@ def test_inverted_view_joins_a_function_across_its_callers(page):
     assert page.tooltip(0.5, 1)[::3] == ["copy", "70.0% · 28.00 s · 0.47 cores"]
     assert [page.name_at(share, 2) for share in (0.44, 0.46)] == ["parse", "squeeze"]
     assert page.name_at(0.5, 4) == "job"
+
+
+def test_inverted_view_puts_the_widest_first(show, write_profile):
+    page = show("flame", "-i", write_profile([sample("a", 1), sample("b", 3), sample("c", 2)]))
+    page.press("i")
+
+    assert [page.name_at(share, 1) for share in (0.4, 0.7, 0.9)] == ["b", "c", "a"]
 
 
 def test_timeline_names_the_spike_and_a_drag_selects_it(page):
@@ -142,10 +149,20 @@ def test_keyboard_alone_moves_zooms_selects_and_undoes(page):
 
 def test_theme_follows_the_system_until_it_is_switched(show, minute):
     page = show("flame", "-i", minute, scheme="dark")
-    assert page.color(0.5, 3).lightness < 0.5
+    assert page.color(0.5, 0).lightness < 0.3
 
     page.press("t")
-    assert page.color(0.5, 3).lightness > 0.5
+    assert page.color(0.5, 0).lightness > 0.8
+
+
+def test_long_names_lose_template_arguments_and_scopes_before_their_end(show, write_profile):
+    names = ["a::vector<" + "b::Pair<c, d>, " * 9 + "e>::push", "b" * 40 + "::Inner::operator<", "c" * 40]
+    page = show("flame", "-i", write_profile([sample([name]) for name in names] + [sample("rest", 3)]))
+    page.driver.execute_script("window.labels = []; CanvasRenderingContext2D.prototype.fillText = t => labels.push(t)")
+    page.press("t")
+
+    first, second, third = page.driver.execute_script("return labels")[2:5]
+    assert (first, second, third.lstrip("c")) == ("a::vector<…>::push", "Inner::operator<", "…")
 
 
 def test_deepest_frame_of_a_long_stack_can_be_reached(show, write_profile):

@@ -1,14 +1,19 @@
 // Each kind of frame has a hue, which profctl supplies. A frame's shade comes from its name, so it is the same in
-// every graph.
+// every graph. A colour is its CSS, and whether it is bright enough to need dark text.
 
 function hsl(hue, saturation, lightness) {
-	return `hsl(${Math.round(hue)}, ${Math.round(saturation)}%, ${Math.round(lightness)}%)`;
+	const css = `hsl(${Math.round(hue)}, ${Math.round(saturation)}%, ${Math.round(lightness)}%)`;
+	return { css, bright: lightness > 50 };
 }
 
-// `shade` runs from 0 to 1.
+// `shade` runs from 0 to 1. What is pale on a light page is dim on a dark one, so that it recedes on both.
 function shadeOf(kind, shade, dark) {
 	const hue = kind.hue + (shade - 0.5) * kind.hue_spread;
-	return dark ? hsl(hue, kind.saturation * 0.66, 38 - 5 * shade) : hsl(hue, kind.saturation, 73 - 3 * shade);
+	if (!dark)
+		return hsl(hue, kind.saturation, kind.lightness + 1 - 3 * shade);
+	if (kind.lightness >= 80)
+		return hsl(hue, kind.saturation * 0.4, 33 - 3 * shade);
+	return hsl(hue, kind.saturation * 0.76, kind.lightness - 11);
 }
 
 export function kindColor(data, frame, dark) {
@@ -29,7 +34,7 @@ export function changeColor(change, dark) {
 
 	const strength = Math.sqrt(Math.abs(change));
 	const hue = change > 0 ? 6 : 212;
-	return dark ? hsl(hue, 35 + 35 * strength, 28 + 18 * strength) : hsl(hue, 88, 88 - 22 * strength);
+	return dark ? hsl(hue, 35 + 35 * strength, 28 + 16 * strength) : hsl(hue, 88, 88 - 22 * strength);
 }
 
 export function changeLegend(dark) {
@@ -38,9 +43,9 @@ export function changeLegend(dark) {
 }
 
 export function neutralColor(dark) {
-	return dark ? '#39404d' : '#dde1e7';
+	return dark ? hsl(219, 15, 26) : hsl(216, 17, 89);
 }
 
 export function matchColor(dark) {
-	return dark ? '#a92cbb' : '#ee8dfa';
+	return hsl(293, 91, dark ? 72 : 75);
 }

@@ -25,6 +25,34 @@ export function formatCount(count, noun) {
 	return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
 }
 
+// Leaves a name alone if its brackets do not pair up, as in operator<.
+function withoutTemplateArguments(name) {
+	let depth = 0;
+	let kept = '';
+
+	for (const piece of name.split(/([<>])/)) {
+		if (piece === '>' && --depth < 0)
+			return name;
+		if (depth === 0)
+			kept += piece === '>' ? '…>' : piece;
+		if (piece === '<')
+			depth++;
+	}
+	return depth === 0 ? kept : name;
+}
+
+// Gives up what tells least first: template arguments, then scopes from the outermost, then the end.
+export function fitName(name, letters) {
+	if (name.length <= letters)
+		return name;
+
+	const parts = (name.includes('::') ? withoutTemplateArguments(name) : name).split('::');
+	let label = parts.pop();
+	while (parts.length > 0 && label.length + parts[parts.length - 1].length + 2 <= letters)
+		label = `${parts.pop()}::${label}`;
+	return label.length > letters ? `${label.slice(0, letters - 1)}…` : label;
+}
+
 export function zoneAt(zones, seconds) {
 	return zones.reduce((found, next) => next.since <= seconds ? next : found);
 }

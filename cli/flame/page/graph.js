@@ -2,10 +2,13 @@
 
 import { matchColor, neutralColor } from './colors.js';
 import { byId, cssValue, freshContext, hideTooltip, showTooltip, snap } from './dom.js';
+import { fitName, formatCount } from './format.js';
 import { layOut } from './layout.js';
 
 const ROW_PX = 20;
 const PADDING_PX = 4;
+const CROWD_LABEL_LETTERS = 22;
+const DARK_INK = '#1b2029';
 
 export class Graph {
 	// `view` supplies the state to draw, and takes zooms.
@@ -59,16 +62,16 @@ export class Graph {
 				this.paintBox(pen, box, depth, snap(depth * ROW_PX - top));
 	}
 
-	fillOf({ node, lo, hi }, depth) {
+	fillOf({ node, hidden }, depth) {
 		const { measure, matches, state } = this.view;
 
 		if (!node) {
-			const hidesMatch = matches && this.view.hasMatchFrom(lo, hi, depth);
+			const hidesMatch = matches && hidden.some(child => this.view.leadsToMatch(child));
 			return hidesMatch ? [matchColor(state.dark), 0.6] : [neutralColor(state.dark), 0.8];
 		}
 		if (matches && matches.frames[node.frame])
 			return [matchColor(state.dark), 1];
-		return [measure.color(node, state.dark), matches || depth < state.zoom.depth ? 0.4 : 1];
+		return [measure.color(node, state.dark), matches || depth < state.zoom.depth ? 0.35 : 1];
 	}
 
 	paintBox({ context, ink, letterPx }, box, depth, y) {
@@ -78,19 +81,19 @@ export class Graph {
 			return;
 
 		const [color, opacity] = this.fillOf(box, depth);
-		context.fillStyle = color;
+		context.fillStyle = color.css;
 		context.globalAlpha = opacity;
 		context.fillRect(x, y, width >= 2 ? width - 1 : width, ROW_PX - 1);
 
 		const room = width - 2 * PADDING_PX;
 		const letters = Math.floor(room / letterPx);
-		if (!box.node || letters < 3)
+		if (letters < (box.node ? 3 : CROWD_LABEL_LETTERS))
 			return;
 
-		const name = this.view.nameOf(box.node);
-		const label = name.length > letters ? `${name.slice(0, letters - 1)}…` : name;
-		context.fillStyle = ink;
-		context.globalAlpha = opacity < 1 ? 0.7 : 1;
+		const label = box.node ? fitName(this.view.nameOf(box.node), letters) :
+			formatCount(box.hidden.length, 'narrower frame');
+		context.fillStyle = color.bright && opacity === 1 ? DARK_INK : ink;
+		context.globalAlpha = opacity < 1 ? 0.8 : 1;
 		context.fillText(label, x + PADDING_PX, y + ROW_PX / 2, room);
 	}
 

@@ -3,31 +3,38 @@ import { sumOf } from './tree.js';
 const NARROWEST_PX = 2;
 
 // Neighbours too narrow to draw share one box with no node, so that their time does not pass for the parent's own.
-function placeChildren(tree, node, xOf, row) {
+function placeChildren(children, left, widthOf, row) {
+	let x = left;
 	let rest = null;
 
-	for (const child of tree.childrenOf(node)) {
-		const x = xOf(child.lo);
-		const width = xOf(child.hi) - x;
+	for (const child of children) {
+		const width = widthOf(child);
 
 		if (width >= NARROWEST_PX) {
 			row.push({ node: child, x, width });
 			rest = null;
 		} else if (rest) {
 			rest.width += width;
-			rest.hi = child.hi;
-		} else if (width > 0) {
-			rest = { node: null, x, width, lo: child.lo, hi: child.hi };
+			rest.hidden.push(child);
+		} else {
+			rest = { node: null, x, width, hidden: [child] };
 			row.push(rest);
 		}
+		x += width;
 	}
 }
 
 // Returns a row of boxes for each depth, from left to right. `zoom` and its ancestors take the whole width.
 export function layOut(tree, widths, zoom, width) {
 	const total = sumOf(widths, zoom);
-	const xOf = position => (widths[position] - widths[zoom.lo]) / total * width;
+	const widthOf = node => sumOf(widths, node) / total * width;
 	const rows = [];
+
+	// Callees go by name, so that they keep their places as the range changes. The inverted view is a ranking.
+	const childrenOf = node => {
+		const children = tree.childrenOf(node).filter(widthOf);
+		return tree.inverted ? children.sort((a, b) => widthOf(b) - widthOf(a)) : children;
+	};
 
 	for (let node = zoom; node; node = node.parent)
 		rows.unshift([{ node, x: 0, width }]);
@@ -36,7 +43,7 @@ export function layOut(tree, widths, zoom, width) {
 		const row = [];
 		for (const box of rows[rows.length - 1])
 			if (box.node)
-				placeChildren(tree, box.node, xOf, row);
+				placeChildren(childrenOf(box.node), box.x, widthOf, row);
 		if (row.length === 0)
 			break;
 		rows.push(row);

@@ -43,6 +43,9 @@ export class CpuMeasure {
 
 	// Other tools' files may have no CPU time, or no duration.
 	describe(sum) {
+		if (sum.ns === 0)
+			return 'none';
+
 		const share = formatPercent(sum.ns, sumOf(this.widths, this.tree.root) + this.totals.byStack.hiddenNs);
 		if (this.data.selection.counts_only)
 			return `${share} · ${formatCount(sum.count, 'sample')}`;

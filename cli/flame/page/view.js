@@ -91,8 +91,8 @@ export class View {
 		}
 	}
 
-	// Whether a stack that is shown, of the run [lo, hi), has a match at `depth` or beyond.
-	hasMatchFrom(lo, hi, depth) {
+	// Whether a stack that is shown, and goes through this node, has a match there or beyond.
+	leadsToMatch({ lo, hi, depth }) {
 		const { widths } = this.measure;
 		for (let i = lo; i < hi; i++)
 			if (this.matches.depths[this.tree.order[i]] >= depth && widths[i + 1] > widths[i])
@@ -133,7 +133,7 @@ export class View {
 	showLegend() {
 		byId('legend').replaceChildren(...this.measure.legend(this.state.dark).map(([name, color]) => {
 			const swatch = element('i');
-			swatch.style.background = color;
+			swatch.style.background = color.css;
 			return element('li', swatch, name);
 		}));
 	}
