@@ -12,11 +12,12 @@ import zlib
 import pytest
 
 from support import pprof
+from support.golang import GO
 from support.made_up_store import between, self_samples, write
 from support.pprof import sample
 from support.programs import FIXTURES, PROFCTL, profctl, profctl_json, run
 
-needs_go = pytest.mark.skipif(not shutil.which("go"), reason="needs Go")
+needs_go = pytest.mark.skipif(not shutil.which(GO), reason="needs Go")
 RANGE = between(5, 200)
 
 
@@ -45,7 +46,7 @@ def test_an_export_gives_the_same_report_as_the_store(filled, tmp_path, verb):
 @needs_go
 def test_top_agrees_with_go_pprof(filled, tmp_path):
     filled.run("export", *RANGE, "-o", tmp_path / "out.pb.gz")
-    text = run("go", "tool", "pprof", "-top", "-unit=ns", "-nodefraction=0", "-symbolize=none",
+    text = run(GO, "tool", "pprof", "-top", "-unit=ns", "-nodefraction=0", "-symbolize=none",
                tmp_path / "out.pb.gz").stdout
     theirs = {name: (int(flat), int(total)) for flat, total, name in
               re.findall(r"^ *(\d+)(?:ns)? +\S+% +\S+% +(\d+)ns +\S+% +(.*)$", text, re.M)}
@@ -55,7 +56,7 @@ def test_top_agrees_with_go_pprof(filled, tmp_path):
 
 @needs_go
 def test_a_profile_from_the_go_runtime_is_read(tmp_path):
-    run("go", "run", FIXTURES / "query" / "profiled.go", tmp_path / "cpu.pprof")
+    run(GO, "run", FIXTURES / "query" / "profiled.go", tmp_path / "cpu.pprof")
     report = profctl_json("top", "-i", tmp_path / "cpu.pprof", "--sort", "total")
     assert "main.spin" in [row["name"] for row in report["rows"] if row["total_percent"] > 50]
     assert report["cores"] > 0 and report["complete_percent"] is None
