@@ -1,1 +1,2 @@
 executable('dump-object', 'dump-object.c', dependencies: lib)
+executable('generate-store', 'generate-store.c', dependencies: lib)
