@@ -49,7 +49,9 @@ __noinline int task_is_excluded(void)
 	if (!work || depth > EXCLUSION_DEPTH_MAX || key_is_excluded(path_key))
 		return true;
 
-	for (__u32 i = 0; i < depth; i++) {
+	/* Linux 6.1 loses track of the depth's bound, so the loops have one that the compiler must keep. */
+	barrier_var(depth);
+	for (__u32 i = 0; i < EXCLUSION_DEPTH_MAX && i < depth; i++) {
 		work->name_keys[i % EXCLUSION_DEPTH_MAX] = cgroup_name_key(cgroup, work);
 		cgroup = BPF_CORE_READ(cgroup, self.parent, cgroup);
 	}
