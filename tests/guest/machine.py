@@ -1,7 +1,6 @@
 """A QEMU guest with no network, driven through agent.py. What it writes to its disk is thrown away."""
 import base64
 import contextlib
-import functools
 import json
 import random
 import shlex
@@ -13,21 +12,20 @@ from guest.image import image
 from support.programs import wait_until
 
 QEMU = "qemu-system-x86_64"
+MACHINE = ["-smp", "2", "-m", "2G", "-nodefaults", "-display", "none", "-nic", "none"]
 KERNEL_COMMAND_LINE = ("root=/dev/nvme0n1 rw console=ttyS0 quiet "
                        "mitigations=off cryptomgr.notests tsc=reliable no_timer_check")
 
 
-@functools.cache
-def _accelerator():
-    """/dev/kvm may exist and still run nothing, as in some nested guests, so see the firmware start on it."""
+def _accelerator(kernel):
+    """In a nested guest, KVM may run the firmware and still not Linux. So see the kernel get as far as its disk."""
     kvm = ["-accel", "kvm", "-cpu", "host"]
-    try:
-        probe = subprocess.run([QEMU, *kvm, "-nodefaults", "-display", "none", "-no-reboot", "-boot",
-                                "reboot-timeout=0"], capture_output=True, timeout=5)
-        if probe.returncode == 0 and not probe.stderr:
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        probe = subprocess.run([QEMU, *kvm, *MACHINE, "-no-reboot", "-serial", "stdio", "-kernel", kernel,
+                                "-append", "console=ttyS0 quiet panic=-1"],
+                               stdin=subprocess.DEVNULL, capture_output=True, timeout=5)
+        if b"Unable to mount root fs" in probe.stdout:
             return kvm
-    except subprocess.TimeoutExpired:
-        pass
     return ["-accel", "tcg,thread=multi", "-cpu", "qemu64,+rdrand"]  # Without it, the boot waits for entropy.
 
 
@@ -44,7 +42,7 @@ class Guest:
     def start(self, **popen_options):
         files = image()
         self._qemu = subprocess.Popen([
-            QEMU, *_accelerator(), "-smp", "2", "-m", "2G", "-nodefaults", "-display", "none", "-nic", "none",
+            QEMU, *_accelerator(files / "kernel"), *MACHINE,
             "-kernel", files / "kernel", "-append", KERNEL_COMMAND_LINE,
             "-drive", f"file={files / 'disk'},format=raw,if=none,id=disk,snapshot=on",
             "-device", "nvme,drive=disk,serial=root",
@@ -74,7 +72,7 @@ class Guest:
         wait_until(lambda: self._boots() > boots, "the guest to shut down", timeout=180)
         self._wait_for_boot()
 
-    def run(self, command, check=True, timeout=120, input=b""):
+    def run(self, command, check=True, timeout=300, input=b""):
         """Runs a bash command as root, and captures its output as text. With `check`, a failure shows that output."""
         reply = self._receive(self._send(command, input), timeout)
         result = subprocess.CompletedProcess(command, reply["status"], reply["stdout"], reply["stderr"])
