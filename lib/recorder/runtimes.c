@@ -73,6 +73,12 @@ void runtimes_identified(struct mapped_file *file, pid_t pid, void *userdata)
 			all->each[i].runtime->identified(all->each[i].self, file, pid);
 }
 
+void runtimes_suggest_rule(struct active_runtimes *all, const struct runtime_sample *sample, const struct regs *regs,
+			   struct unwind_rule *rule)
+{
+	CALL_EACH(all, suggest_rule, sample, regs, rule);
+}
+
 int runtimes_refine(struct active_runtimes *all, struct runtime_sample *sample, unsigned *position)
 {
 	for (; *position < all->n; ++*position) {

@@ -21,6 +21,8 @@ void runtimes_done(struct active_runtimes *all);
 /* Tells them of the model's changes. */
 struct model_observer runtimes_observer(struct active_runtimes *all);
 
+void runtimes_suggest_rule(struct active_runtimes *all, const struct runtime_sample *sample, const struct regs *regs,
+			   struct unwind_rule *rule);
 void runtimes_decoded(struct active_runtimes *all, const struct event *e);
 void runtimes_identified(struct mapped_file *file, pid_t pid, void *all);
 

@@ -165,8 +165,14 @@ static int take_frame(struct walk *w, const struct unwind_input *in)
 	if (site->rule.kind == RULE_OTHER && !w->cursor.on_chain)
 		return take_slow_frame(w, mapping, (int)site->frame);
 
+	struct unwind_rule rule = site->rule;
+
 	r = push_frame(w, (int)site->frame);
-	w->sample.end = unwind_step(&w->cursor, &site->rule, in);
+	if (r == 0 && !mapping->file) {
+		w->sample.space = w->space;
+		runtimes_suggest_rule(w->context->runtimes, &w->sample, &w->cursor.regs, &rule);
+	}
+	w->sample.end = unwind_step(&w->cursor, &rule, in);
 	return r;
 }
 

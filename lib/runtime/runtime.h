@@ -75,6 +75,10 @@ struct runtime {
 	void (*ended)(void *self, struct image *image);
 	void (*cleared)(void *self, struct image *image);
 
+	/* During the native walk, for the sample's last frame if that is in no file. May replace RULE_NONE. */
+	void (*suggest_rule)(void *self, const struct runtime_sample *sample, const struct regs *regs,
+			     struct unwind_rule *rule);
+
 	/*
 	 * These two return 0 when done or, unless they must hurry, -EAGAIN. They are then called again after each batch
 	 * of replies from the helpers, and with each tick. Samples that waited arrive out of time order.

@@ -35,9 +35,10 @@ class Python:
     def library(self):
         return Path(self.evaluate("sysconfig.get_config_var('LIBDIR')")) / f"libpython{self.version}.so.1.0"
 
-    def offset(self, field):
+    def offset(self, field, published=False):
+        """From the version's table: of the field or, with `published`, of its offset in _Py_DebugOffsets."""
         table = (ROOT / "lib/runtime/python/layouts" / f"{self.version}.inc").read_text()
-        return int(re.search(rf"\.{field} = (\d+)", table)[1])
+        return int(re.findall(rf"\.{field} = (\d+)", table)[published])
 
     def names(self, *qualified):
         """What this version calls those functions."""

@@ -5,7 +5,7 @@
 static const char *explain(const struct python_build *build)
 {
 	static const char *const reasons[N_PYTHON_SUPPORTS] = {
-		[PYTHON_SUPPORTED] = "its functions are read only by the bpf back end. Use --capture bpf, as root",
+		[PYTHON_SUPPORTED] = "that takes the bpf back end. Use --capture bpf, as root",
 		[PYTHON_TOO_OLD] = "it is older than 3.9. Use a newer Python",
 		[PYTHON_TOO_NEW] = "this profd does not know that version. Upgrade profd, or run Python with -X perf",
 		[PYTHON_PRERELEASE] = "it is an alpha or beta release. Use a final one",
@@ -16,8 +16,7 @@ static const char *explain(const struct python_build *build)
 	};
 
 	if (build->support == PYTHON_SUPPORTED && build->minor >= 12)
-		return "its functions are read only by the bpf back end. Use --capture bpf, as root, or run Python "
-		       "with -X perf";
+		return "that takes the bpf back end. Use --capture bpf, as root. Otherwise only -X perf names them";
 	return reasons[build->support];
 }
 
@@ -40,7 +39,7 @@ void python_notes_add(struct python_notes *notes, const struct python_build *bui
 		snprintf(version, sizeof(version), " 3.%u", build->minor);
 
 	*oldest = (struct python_note){ .subject = subject, .seen_ns = MAX(time_ns, 1) };
-	snprintf(oldest->text, sizeof(oldest->text), "A Python%s interpreter shows only native frames: %s", version,
+	snprintf(oldest->text, sizeof(oldest->text), "The functions of a Python%s interpreter cannot be read: %s", version,
 		 explain(build));
 }
 

@@ -96,6 +96,21 @@ static enum weave_role find_role(const struct python *p, const struct space *spa
 											      : WEAVE_OTHER;
 }
 
+/*
+ * The trampolines of -X perf call the evaluation loop, and have no CFI. Some keep a frame pointer. The others, as in
+ * 3.12, only move the stack pointer by one word.
+ */
+static void suggest_rule(void *self, const struct runtime_sample *sample, const struct regs *regs,
+			 struct unwind_rule *rule)
+{
+	size_t n = sample->frames.n;
+
+	if (n >= 2 && regs->value[R_FP] != regs->value[R_SP] &&
+	    find_role(self, sample->space, sample->frames.items[n - 2].address) == WEAVE_LOOP &&
+	    sample->frames.items[n - 1].sp != 0)
+		*rule = rule_from_register(R_SP, 2 * sizeof(uint64_t));
+}
+
 static int list_native(struct python *p, const struct runtime_sample *sample)
 {
 	p->native.n = 0;
@@ -188,6 +203,7 @@ const struct runtime python_runtime = {
 	.mapped = python_tracker_mapped,
 	.ended = python_tracker_ended,
 	.cleared = python_tracker_cleared,
+	.suggest_rule = suggest_rule,
 	.refine = refine,
 	.tick = python_tracker_tick,
 	.report = report,
