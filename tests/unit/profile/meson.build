@@ -1,1 +1,2 @@
 unit_tests += files('test-pprof.c', 'test-profile.c')
+unit_tests += files('test-profile-properties.c')
