@@ -199,8 +199,9 @@ static struct frame_pointer find_frame_pointer(const struct elf_file *file, uint
 			return (struct frame_pointer){ address, address + 3 };
 
 		/* sub $N, %rsp; mov %rbp, N-8(%rsp); lea N-8(%rsp), %rbp */
-		unsigned length = code[3] == 0x6c ? 5 : 8;
-		if (code[1] == 0x48 && code[2] == 0x89 && (code[3] == 0x6c || code[3] == 0xac) && code[4] == 0x24)
+		static const unsigned length_by_displacement[] = { 4, 5, 8, 0 };
+		unsigned length = length_by_displacement[code[3] >> 6];
+		if (code[1] == 0x48 && code[2] == 0x89 && (code[3] & 0x3f) == 0x2c && code[4] == 0x24 && length > 0)
 			return (struct frame_pointer){ address + length, address + 2 * length };
 	}
 	return (struct frame_pointer){ UINT64_MAX, address };
@@ -219,6 +220,10 @@ static void paint_row(const struct function *f, struct range row, int32_t depth,
 	rule.slots[0] = -16;
 	if (depth > 0)
 		canvas_paint_rule(canvas, (struct range){ MAX(row.start, fp.saved), row.end }, &rule);
+
+	rule.flags = RULE_KEEPS_FP;
+	if (depth > 0)
+		canvas_paint_rule(canvas, (struct range){ MAX(row.start, MAX(fp.saved, fp.set)), row.end }, &rule);
 
 	if ((f->flags & FLAG_WRITES_SP) && (depth > 0 || fp.saved == UINT64_MAX))
 		canvas_paint_rule(canvas, (struct range){ MAX(row.start, fp.set), row.end },

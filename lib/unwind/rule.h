@@ -17,6 +17,7 @@ enum rule_kind {
 enum rule_flags {
 	RULE_CFA_INDIRECT = 1 << 0,  /* CFA = *(cfa_register + cfa_offset) + cfa_addend */
 	RULE_SLOTS_FROM_FP = 1 << 1, /* Slots count from the frame pointer: a realigned stack. */
+	RULE_KEEPS_FP = 1 << 2, /* The frame pointer leads to the caller too, though the CFA is not found from it. */
 };
 
 #define SLOT_UNCHANGED INT16_MAX

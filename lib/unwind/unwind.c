@@ -84,6 +84,8 @@ static bool join_chain(struct unwind_cursor *c, const struct unwind_input *in)
 
 static bool keeps_frame_pointer(const struct unwind_rule *rule)
 {
+	if (rule->flags & RULE_KEEPS_FP)
+		return true;
 	if (rule->kind == RULE_CFA)
 		return rule->cfa_register == R_FP && rule->cfa_offset == 2 * WORD && rule->flags == 0;
 

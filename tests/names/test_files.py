@@ -172,7 +172,8 @@ def test_go_names_survive_stripping(tmp_path, flags, cgo):
     assert dump.rules_of("runtime.goexit") == ["entry"]
     assert dump.rules_of("main.hotLeaf") == [FRAMELESS]
     assert "fp" in dump.rules_of("runtime.systemstack")
-    assert any(row.function == "main.repeat" and row.slots.startswith("r6=-16 ") for row in dump.rows)
+    for name in "main.repeat", "time.Now":
+        assert any(row.function == name and row.slots.startswith("r6=-16 ") for row in dump.rows)
 
 
 def test_damaged_files_never_crash_the_parser(tmp_path):

@@ -17,7 +17,8 @@ static void print_row(uint64_t offset, const struct unwind_rule *rule, struct ch
 
 	printf("%" PRIx64 "\t%s", offset, kinds[rule->kind]);
 	if (rule->kind == RULE_CFA)
-		printf(" r%u%+d%s", rule->cfa_register, rule->cfa_offset, rule->flags ? " indirect" : "");
+		printf(" r%u%+d%s", rule->cfa_register, rule->cfa_offset,
+		       rule->flags & RULE_CFA_INDIRECT ? " indirect" : "");
 
 	putchar('\t');
 	for (size_t i = 0; rule->kind == RULE_CFA && i < N_CALLEE_SAVED; i++)

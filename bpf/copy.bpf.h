@@ -1,0 +1,69 @@
+/* Copies stack memory to the ring. */
+#pragma once
+
+#include "bpf/ring.bpf.h"
+
+/* How far below its top a stack pointer may be. The kernel keeps other mappings this far from the main stack. */
+#define STACK_SPAN_MAX (128 << 20)
+
+enum copy_result {
+	COPY_WHOLE,
+	COPY_CUT,
+	COPY_RING_FULL,
+};
+
+const volatile __u64 stack_limit = 0;
+
+/* Copies from `address` to the end of its page, or to `end`. A page that is not present is left out. */
+__noinline int copy_page(__u64 address, __u64 end)
+{
+	const struct record_sample *sample = current_sample();
+	__u64 size = RECORD_PAGE_SIZE - address % RECORD_PAGE_SIZE;
+
+	if (size > end - address)
+		size = end - address;
+	barrier_var(size);
+	if (!sample || size > RECORD_PAGE_SIZE)
+		return COPY_CUT;
+
+	struct record_stack *piece = bpf_ringbuf_reserve(&ring, sizeof(*piece), 0);
+	if (!piece)
+		return COPY_RING_FULL;
+
+	if (bpf_probe_read_user(piece->bytes, size, (void *)address) < 0) {
+		bpf_ringbuf_discard(piece, BPF_RB_NO_WAKEUP);
+		return COPY_WHOLE;
+	}
+
+	piece->header = piece_header(sample, RECORD_STACK);
+	piece->address = address;
+	piece->size = size;
+	piece->size_to_come = end - address - size;
+	bpf_ringbuf_submit(piece, BPF_RB_NO_WAKEUP);
+	return COPY_WHOLE;
+}
+
+/* Copies at most `limit` bytes, from `start` up to `top`. */
+__noinline int copy_range(__u64 start, __u64 top, __u64 limit)
+{
+	__u64 end = top - start > limit ? start + limit : top;
+
+	for (int i = 0; i < RECORD_PAGES_MAX && start < end; i++) {
+		if (copy_page(start, end) == COPY_RING_FULL)
+			return COPY_RING_FULL;
+		start = (start | (RECORD_PAGE_SIZE - 1)) + 1;
+	}
+	return end == top ? COPY_WHOLE : COPY_CUT;
+}
+
+/* Returns 0 if `sp` is on neither the main stack nor a thread's. libc keeps the thread pointer above the latter. */
+static __always_inline __u64 find_stack_top(struct task_struct *task, __u64 sp)
+{
+	__u64 main_top = task->mm->start_stack + sizeof(__u64), thread_pointer = task->thread.fsbase;
+
+	if (main_top - sp < STACK_SPAN_MAX)
+		return main_top;
+	if (thread_pointer - sp < STACK_SPAN_MAX)
+		return thread_pointer;
+	return 0;
+}
