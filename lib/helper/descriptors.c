@@ -73,3 +73,13 @@ int descriptors_take(struct descriptors *d, uint64_t handle)
 		keep(d, received_handle, fd);
 	}
 }
+
+int descriptors_borrow(struct descriptors *d, uint64_t handle)
+{
+	int fd = descriptors_take(d, handle);
+	if (fd < 0)
+		return fd;
+
+	keep(d, handle, fd);
+	return map_get(&d->received, handle) ? fd : -ENOMEM;
+}

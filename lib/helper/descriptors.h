@@ -13,3 +13,6 @@ int descriptors_send(struct descriptors *d, uint64_t handle, int fd);
 
 /* In the reader, for a job that was asked after the opener's had finished. Gives the descriptor to the caller. */
 int descriptors_take(struct descriptors *d, uint64_t handle);
+
+/* The same, but the descriptor stays open under its handle until that is closed. */
+int descriptors_borrow(struct descriptors *d, uint64_t handle);

@@ -16,6 +16,7 @@
 static void take_turn(struct pace *p, bool woken_by_task)
 {
 	p->woken_by_task = woken_by_task;
+	p->retry_ns = UINT64_MAX;
 	p->n_turns++;
 	p->turn(p->userdata);
 }
@@ -61,7 +62,7 @@ void pace_done(struct pace *p)
 static void set_timer(struct pace *p, uint64_t time_ns)
 {
 	p->timer_ns = time_ns;
-	(void)sd_event_source_set_time(p->timer, time_ns / NSEC_PER_USEC + 1);
+	(void)sd_event_source_set_time(p->timer, MIN(time_ns, p->retry_ns) / NSEC_PER_USEC + 1);
 	(void)sd_event_source_set_enabled(p->timer, SD_EVENT_ONESHOT);
 }
 
@@ -99,4 +100,10 @@ void pace_wake_by(struct pace *p, uint64_t time_ns)
 {
 	if (time_ns < p->timer_ns)
 		set_timer(p, time_ns);
+}
+
+void pace_retry_at(struct pace *p, uint64_t time_ns)
+{
+	if (TAKE(p->retry_ns, time_ns) != time_ns)
+		set_timer(p, p->timer_ns);
 }

@@ -16,6 +16,7 @@ struct pace {
 	sd_event_source *pressure;
 
 	uint64_t timer_ns;
+	uint64_t retry_ns;
 	uint64_t hold_ns; /* For how long task records are left alone after some were read. */
 	uint64_t hold_max_ns;
 	uint64_t last_task_ns;
@@ -39,3 +40,6 @@ void pace_plan(struct pace *p, uint64_t time_ns, struct turn_yield yield, uint64
 
 /* Makes sure of a turn at that time, or sooner. */
 void pace_wake_by(struct pace *p, uint64_t time_ns);
+
+/* The same for a turn that may prove needless: a later call takes its place. UINT64_MAX is for none. */
+void pace_retry_at(struct pace *p, uint64_t time_ns);

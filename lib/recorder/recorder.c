@@ -39,6 +39,8 @@ static void on_decoded(struct event *e, void *userdata)
 		cgroups_learn(&r->cgroups, e);
 
 	runtimes_decoded(&r->runtimes, e);
+	if (runtimes_find_urgent(&r->runtimes, e))
+		r->urgent_ns = MAX(r->urgent_ns, e->time_ns);
 	enqueue(e, r);
 }
 
@@ -99,8 +101,10 @@ static void turn(void *userdata)
 		do_chores(r, now);
 
 	recorder_pass_barriers(r);
+	if (r->order.released_ns < r->urgent_ns)
+		pace_wake_by(&r->pace, r->urgent_ns + ORDER_SLACK_NS);
 	if (r->walks.n_waiting > 0)
-		pace_wake_by(&r->pace, now + 5 * ORDER_SLACK_NS);
+		pace_retry_at(&r->pace, now + 5 * ORDER_SLACK_NS);
 }
 
 static void on_helper_progress(void *userdata)
@@ -108,6 +112,8 @@ static void on_helper_progress(void *userdata)
 	struct recorder *r = userdata;
 
 	walks_advance(&r->walks, 0);
+	if (r->walks.n_waiting == 0)
+		pace_retry_at(&r->pace, UINT64_MAX);
 	recorder_pass_barriers(r);
 }
 
@@ -124,7 +130,7 @@ static int join_stages(struct recorder *r, sd_event *event)
 						     &r->scans, &r->runtimes });
 
 	if (files_init(&r->files, r->helpers, &r->model) < 0 || !r->sites || recorder_start_window(r) < 0 ||
-	    runtimes_init(&r->runtimes, r->helpers, r->capture, &r->model) < 0)
+	    runtimes_init(&r->runtimes, event, r->helpers, r->capture, &r->model) < 0)
 		return -ENOMEM;
 
 	/* Reading the kernel's symbols takes a while, and nearly every recording needs them. */

@@ -14,13 +14,14 @@ static struct cursor findings(const struct mapped_file *file, unsigned index)
 	return object ? code_object_findings(object, index) : (struct cursor){};
 }
 
-int runtimes_init(struct active_runtimes *all, struct helpers *helpers, struct capture *capture, struct model *model)
+int runtimes_init(struct active_runtimes *all, sd_event *event, struct helpers *helpers, struct capture *capture,
+		  struct model *model)
 {
 	for (; runtimes[all->n]; all->n++) {
 		struct active_runtime *active = &all->each[all->n];
 
 		active->runtime = runtimes[all->n];
-		active->host = (struct runtime_host){ all->n, helpers, capture, model, findings };
+		active->host = (struct runtime_host){ all->n, event, helpers, capture, model, findings };
 		active->self = active->runtime->create(&active->host);
 		if (!active->self)
 			return -ENOMEM;
@@ -62,6 +63,14 @@ struct model_observer runtimes_observer(struct active_runtimes *all)
 void runtimes_decoded(struct active_runtimes *all, const struct event *e)
 {
 	CALL_EACH(all, decoded, e);
+}
+
+bool runtimes_find_urgent(struct active_runtimes *all, const struct event *e)
+{
+	for (unsigned i = 0; i < all->n; i++)
+		if (all->each[i].runtime->is_urgent && all->each[i].runtime->is_urgent(all->each[i].self, e))
+			return true;
+	return false;
 }
 
 void runtimes_identified(struct mapped_file *file, pid_t pid, void *userdata)

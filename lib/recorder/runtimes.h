@@ -15,7 +15,8 @@ struct active_runtimes {
 };
 
 /* Starts from all zeroes. Needs runtimes_done() even if it fails. */
-int runtimes_init(struct active_runtimes *all, struct helpers *helpers, struct capture *capture, struct model *model);
+int runtimes_init(struct active_runtimes *all, sd_event *event, struct helpers *helpers, struct capture *capture,
+		  struct model *model);
 void runtimes_done(struct active_runtimes *all);
 
 /* Tells them of the model's changes. */
@@ -24,6 +25,7 @@ struct model_observer runtimes_observer(struct active_runtimes *all);
 void runtimes_suggest_rule(struct active_runtimes *all, const struct runtime_sample *sample, const struct regs *regs,
 			   struct unwind_rule *rule);
 void runtimes_decoded(struct active_runtimes *all, const struct event *e);
+bool runtimes_find_urgent(struct active_runtimes *all, const struct event *e);
 void runtimes_identified(struct mapped_file *file, pid_t pid, void *all);
 
 /* Goes on with the runtime at *position. Returns 0, or -EAGAIN unless the sample is in a hurry. */

@@ -19,6 +19,7 @@ struct object;
 /* What the recorder lends to one runtime. It outlives the runtime. */
 struct runtime_host {
 	unsigned index; /* image->runtime[index] is this runtime's own. */
+	sd_event *event;
 	struct helpers *helpers;
 	struct capture *capture; /* For capture_bpf_map_fd(). */
 	struct model *model;
@@ -65,6 +66,9 @@ struct runtime {
 
 	/* Each event as it is read from a ring: at once, but in no order. An mmap record has its `file` set. */
 	void (*decoded)(void *self, const struct event *e);
+
+	/* Asked after that. Whether the model should get the event as soon as it can, and not with the next batch. */
+	bool (*is_urgent)(void *self, const struct event *e);
 
 	/* inspect() has found something in a file, which was opened through that process. */
 	void (*identified)(void *self, struct mapped_file *file, pid_t pid);

@@ -1,8 +1,10 @@
 #include "runtime/runtime.h"
 
+#include "runtime/jit/jit.h"
 #include "runtime/python/python.h"
 
 const struct runtime *const runtimes[RUNTIMES_MAX + 1] = {
+	&jit_runtime,
 	&python_runtime,
 	NULL,
 };

@@ -76,7 +76,9 @@ static int parse_line(struct cursor text, struct line *line)
 	text = trim(text);
 	if (text.left == 0)
 		return 0;
-	if (!take_number(&text, &line->start) || !take_number(&text, &line->size) || memchr(text.at, 0, text.left))
+	if (!take_number(&text, &line->start) || !take_number(&text, &line->size))
+		return -EBADMSG;
+	if (memchr(text.at, 0, text.left) || memchr(text.at, '\r', text.left))
 		return -EBADMSG;
 	if (line->size == 0)
 		return 0;

@@ -13,7 +13,7 @@
 #define PIECES_MAX 1024
 
 /* How long after its code first ran a record with a time of its own may be stamped. */
-#define TIMED_LOOK_AHEAD_NS (100 * NSEC_PER_MSEC)
+#define TIMED_LOOK_AHEAD_NS (500 * NSEC_PER_MSEC)
 
 struct definition {
 	struct jit_code code;

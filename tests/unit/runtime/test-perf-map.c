@@ -48,6 +48,7 @@ static void test_unreadable_lines_are_counted_once_and_cost_no_others(void **sta
 {
 	static const char lines[] = "a000 10\n"
 				    "a000 name\n"
+				    "a000 10 two\ra010 10 lines\n"
 				    "a00g 10 name\n"
 				    "-a000 10 name\n"
 				    "0x 10 name\n"
@@ -62,7 +63,7 @@ static void test_unreadable_lines_are_counted_once_and_cost_no_others(void **sta
 	add(&w, "a000 10 the end of a long line\nb000 10 good\n");
 	look(&w);
 
-	assert_int_equal(w.n_unreadable, 9);
+	assert_int_equal(w.n_unreadable, 10);
 	assert_string_equal(name_now(&w, 0xa000), "");
 	assert_string_equal(name_now(&w, 0xb000), "good");
 }

@@ -1,0 +1,376 @@
+/*
+ * A perf map has no times, so they come from watching it: a sample in JIT code waits for a look at the file that began
+ * after it, and the file's own time of change tells which of the two came first.
+ */
+#include "runtime/jit/jit.h"
+
+#include "runtime/jit/file.h"
+#include "runtime/jit/late.h"
+#include "runtime/jit/source.h"
+
+#define TABLES_BYTES_MAX (64 * MIB)
+#define PREDECESSORS_MAX 16
+
+/*
+ * Each batch of samples starts a round of looks. A reused address can cost the names of the samples between two
+ * rounds, so at rates where those would be many, a timer starts more.
+ */
+#define ROUND_INTERVAL_NS (20 * NSEC_PER_MSEC)
+#define HIGH_RATE_PERIOD_NS (5 * NSEC_PER_MSEC)
+#define WATCH_NS (500 * NSEC_PER_MSEC)
+
+#define ABSENT_LOOK_INTERVAL_NS NSEC_PER_SEC
+#define IDLE_NS (10 * NSEC_PER_SEC)
+
+/* How much of a perf map was written by the program that an exec replaced. The next one may append to it. */
+struct predecessor {
+	pid_t pid;
+	struct jit_position position;
+};
+
+struct jit {
+	struct jit_shared shared;
+	struct late_frames late;
+	sd_event_source *timer;
+	uint64_t round_ns;
+	struct predecessor predecessors[PREDECESSORS_MAX];
+};
+
+static void start_round(struct jit *jit)
+{
+	if (list_is_empty(&jit->shared.wanted))
+		return;
+
+	jit->round_ns = now_ns(CLOCK_MONOTONIC);
+	jit_sources_start_round(&jit->shared);
+}
+
+static void plan_round(struct jit *jit)
+{
+	(void)sd_event_source_set_time(jit->timer, (jit->round_ns + ROUND_INTERVAL_NS) / NSEC_PER_USEC);
+	(void)sd_event_source_set_enabled(jit->timer, SD_EVENT_ONESHOT);
+}
+
+static int on_timer(sd_event_source *timer, uint64_t usec, void *userdata)
+{
+	uint64_t now = now_ns(CLOCK_MONOTONIC);
+	struct jit *jit = userdata;
+	bool is_watching = false;
+
+	/* A jitdump has times of its own. */
+	LIST_FOREACH (struct jit_process, p, &jit->shared.processes, node)
+		if (now < p->watch_until_ns && p->sources->presence == JIT_PRESENT) {
+			jit_source_want(p->sources, now);
+			is_watching = true;
+		}
+
+	start_round(jit);
+	if (is_watching || !list_is_empty(&jit->shared.wanted))
+		plan_round(jit);
+	return 0;
+}
+
+static void *jit_create(const struct runtime_host *host)
+{
+	struct jit *jit = calloc(1, sizeof(*jit));
+	if (!jit)
+		return NULL;
+
+	if (sd_event_add_time(host->event, &jit->timer, CLOCK_MONOTONIC, 0, 1, on_timer, jit) < 0) {
+		free(jit);
+		return NULL;
+	}
+
+	jit->shared.host = host;
+	jit_pool_init(&jit->shared.pool, TABLES_BYTES_MAX);
+	list_init(&jit->shared.processes);
+	list_init(&jit->shared.wanted);
+	late_frames_init(&jit->late);
+	return jit;
+}
+
+static void jit_destroy(void *self)
+{
+	struct jit *jit = self;
+
+	late_frames_free(&jit->late);
+	jit_sources_cancel_round(&jit->shared);
+	sd_event_source_disable_unref(jit->timer);
+	free(jit);
+}
+
+static struct jit_process *process_of(const struct jit *jit, const struct image *image)
+{
+	return image ? image->runtime[jit->shared.host->index] : NULL;
+}
+
+static struct jit_process *add_process(struct jit *jit, struct image *image, struct jit_process *parent)
+{
+	struct predecessor *before = &jit->predecessors[image->pid % PREDECESSORS_MAX];
+	struct jit_process *p = jit_process_new(&jit->shared, image, parent);
+
+	if (p && before->pid == image->pid && before->position.looked_ns < image->born_ns)
+		p->sources->log.position = TAKE_STRUCT(*before).position;
+	image->runtime[jit->shared.host->index] = p;
+	return p;
+}
+
+static void want_all(struct jit_process *p, uint64_t time_ns)
+{
+	for (struct jit_source *source = p->sources; source; source = source->next)
+		jit_source_want(source, time_ns);
+}
+
+/* The new program may write to the file before the model has come to the exec. */
+static void jit_decoded(void *self, const struct event *e)
+{
+	struct jit *jit = self;
+	struct jit_process *p =
+		e->type == EVENT_EXEC ? process_of(jit, model_find(jit->shared.host->model, e->pid)) : NULL;
+
+	if (!p || p->born_ns >= e->time_ns)
+		return;
+
+	const struct jit_log *log = &p->sources->log;
+	p->until_ns = MIN(p->until_ns, e->time_ns - JIT_FILE_TIME_LAG_NS);
+	if (log->table && !jit_log_is_behind(log))
+		jit->predecessors[e->pid % PREDECESSORS_MAX] = (struct predecessor){ e->pid, log->position };
+}
+
+/* A look that comes soon after these events tells what was written before them from what was written after. */
+static bool jit_is_urgent(void *self, const struct event *e)
+{
+	const struct jit *jit = self;
+	const struct model *model = jit->shared.host->model;
+
+	if (e->type == EVENT_FORK && e->pid != e->parent.pid)
+		return jit_process_has_files(process_of(jit, model_find(model, e->parent.pid)));
+	if (e->type != EVENT_MMAP)
+		return false;
+	if (e->region.file)
+		return jitdump_path_pid(e->region.path) > 0;
+
+	const struct jit_process *p = process_of(jit, model_find(model, e->pid));
+	return !p || p->until_ns < e->time_ns;
+}
+
+static void jit_forked(void *self, const struct image *parent, struct image *child)
+{
+	struct jit_process *p = process_of(self, parent);
+
+	/* A look tells the parent's later code from that which the child has too. */
+	if (p && add_process(self, child, p) && jit_process_has_files(p)) {
+		want_all(p, child->born_ns);
+		plan_round(self);
+	}
+}
+
+static void jit_mapped(void *self, struct image *image, const struct region *region)
+{
+	struct jit_process *p = process_of(self, image);
+	bool is_jitdump = region->inode != 0 && jitdump_path_pid(region->path) > 0;
+
+	if (!is_jitdump && (p || region->file))
+		return;
+
+	p = p ?: add_process(self, image, NULL);
+	if (!p)
+		return;
+
+	/* Now, a map that another program left is still as it left it, and a jitdump can surely be opened. */
+	if (is_jitdump)
+		jit_process_add_jitdump(p, region);
+	for (struct jit_source *source = p->sources; source; source = source->next)
+		if (source->presence == JIT_UNSEEN)
+			jit_source_want(source, 1);
+	start_round(self);
+}
+
+static void jit_ended(void *self, struct image *image)
+{
+	struct jit_process *p = process_of(self, image);
+
+	if (!p)
+		return;
+
+	p->ended_ns = image->ended_ns;
+	p->until_ns = MIN(p->until_ns, image->ended_ns);
+	for (struct jit_source *source = p->sources; source; source = source->next)
+		if (p->sampled_ns > 0 || source->handle != 0 || source->is_busy)
+			jit_source_want(source, p->ended_ns);
+	start_round(self);
+}
+
+static void jit_cleared(void *self, struct image *image)
+{
+	struct jit *jit = self;
+
+	jit_process_unref(TAKE_PTR(image->runtime[jit->shared.host->index]));
+}
+
+/* Most processes never have a map. The first moments of one that will are not to be missed, though. */
+static bool is_worth_another_look(const struct jit_source *s, uint64_t time_ns)
+{
+	uint64_t age = LESS_BY(s->covered_ns, s->process->born_ns);
+
+	return time_ns >= s->covered_ns + MIN(age / 2, ABSENT_LOOK_INTERVAL_NS);
+}
+
+/* Asks for what is missing to name code at that time. Returns whether it should come soon enough to wait for. */
+static bool bring_up_to(struct jit_process *p, uint64_t time_ns)
+{
+	/* What a child defines hides what it has inherited. */
+	bool is_coming = false, has_inherited = jit_process_has_files(p->parent);
+
+	for (; p; time_ns = p->born_ns, p = p->parent)
+		for (struct jit_source *s = p->sources; s; s = s->next) {
+			if (s->covered_ns >= time_ns || s->presence == JIT_FINISHED)
+				continue;
+
+			bool is_needed = s->presence != JIT_ABSENT || has_inherited;
+			if (is_needed || is_worth_another_look(s, time_ns))
+				jit_source_want(s, time_ns);
+			is_coming |= is_needed && !jit_log_is_behind(&s->log);
+		}
+	return is_coming;
+}
+
+/* Some compilers' maps also name the code that they were built with. */
+static bool needs_name(const struct runtime_sample *sample, const struct user_frame *frame, bool has_files)
+{
+	const struct profile_frame *known = profile_frame(sample->profile, frame->id);
+
+	return known->kind == FRAME_UNKNOWN || (has_files && known->unnamed);
+}
+
+static bool has_frame_to_name(const struct runtime_sample *sample, const struct jit_process *p)
+{
+	bool has_files = jit_process_has_files(p);
+
+	VECTOR_FOREACH (frame, &sample->frames)
+		if (needs_name(sample, frame, has_files) && (p || space_find(sample->space, frame->address)))
+			return true;
+	return false;
+}
+
+static void name_frames(struct jit *jit, struct jit_process *p, struct runtime_sample *sample, bool is_up_to_date)
+{
+	struct jit_query query = { .time_ns = sample->event->time_ns, .look_ahead = true };
+	bool has_files = jit_process_has_files(p);
+
+	VECTOR_FOREACH (frame, &sample->frames) {
+		const struct jit_code *code;
+
+		if (!needs_name(sample, frame, has_files))
+			continue;
+
+		query.address = frame->address;
+		enum jit_verdict verdict = is_up_to_date ? jit_process_find(p, query, &code) : JIT_UNDEFINED;
+		int id = verdict == JIT_NAMED ? jit_intern_frame(sample->profile, code) : -ENOENT;
+
+		if (id >= 0)
+			frame->id = id;
+		else if (verdict == JIT_UNDEFINED)
+			frame->id = late_frames_add(&jit->late, p, sample, frame);
+	}
+}
+
+static int jit_refine(void *self, struct runtime_sample *sample)
+{
+	struct jit *jit = self;
+	struct jit_process *p = process_of(jit, sample->image);
+	const struct event *e = sample->event;
+
+	if (!sample->image || sample->end == UNWIND_UNKNOWN_PROCESS || !has_frame_to_name(sample, p))
+		return 0;
+
+	p = p ?: add_process(jit, sample->image, NULL);
+	if (!p)
+		return 0;
+
+	p->id = image_process_id(sample->image);
+	p->sampled_ns = MAX(p->sampled_ns, e->time_ns);
+
+	bool is_coming = bring_up_to(p, e->time_ns);
+	bool is_watched = e->sample.period_ns <= HIGH_RATE_PERIOD_NS && p->sources->presence == JIT_PRESENT;
+
+	if (is_watched)
+		p->watch_until_ns = p->sampled_ns + WATCH_NS;
+	if (is_watched || !list_is_empty(&jit->shared.wanted))
+		plan_round(jit);
+	if (is_coming && !sample->hurry)
+		return -EAGAIN;
+
+	name_frames(jit, p, sample, !is_coming);
+	return 0;
+}
+
+static int jit_finish_window(void *self, struct profile *profile, uint32_t window, uint64_t until_ns, bool hurry)
+{
+	struct jit *jit = self;
+	bool is_coming = false;
+
+	LIST_FOREACH (struct jit_process, p, &jit->shared.processes, node) {
+		if (p->late_frames.n == 0)
+			continue;
+
+		want_all(p, until_ns);
+		for (struct jit_source *source = p->sources; source; source = source->next)
+			is_coming |= source->presence != JIT_FINISHED && source->covered_ns < until_ns;
+	}
+
+	start_round(jit);
+	if (is_coming && !hurry)
+		return -EAGAIN;
+
+	late_frames_apply(&jit->late, profile, window);
+	return 0;
+}
+
+static void jit_tick(void *self, uint64_t time_ns)
+{
+	struct jit *jit = self;
+
+	LIST_FOREACH (struct jit_process, p, &jit->shared.processes, node)
+		for (struct jit_source *source = p->sources; source; source = source->next)
+			if (p->ended_ns > 0 ? time_ns > p->ended_ns + NSEC_PER_SEC
+					    : p->late_frames.n == 0 && time_ns > source->asked_ns + IDLE_NS)
+				jit_source_close(source);
+	start_round(jit);
+}
+
+static void jit_report(void *self, struct runtime_report *report)
+{
+	const struct jit *jit = self;
+	const struct jit_shared *shared = &jit->shared;
+
+	report->counter(report, "jit_unreadable_lines", shared->n_unreadable);
+	report->counter(report, "jit_refused_files", shared->n_refused);
+	report->counter(report, "jit_evictions", shared->pool.n_evictions);
+	report->gauge(report, "jit_bytes", shared->pool.bytes);
+	report->gauge(report, "jit_processes", shared->n_processes);
+	report->gauge(report, "jit_open_files", shared->n_handles);
+	report->gauge(report, "jit_unnamed_frames", jit->late.n);
+
+	if (shared->n_unreadable > 0)
+		report->note(report, shared->unreadable_note);
+	if (shared->n_refused > 0)
+		report->note(report, shared->refusal_note);
+}
+
+const struct runtime jit_runtime = {
+	.create = jit_create,
+	.destroy = jit_destroy,
+	.decoded = jit_decoded,
+	.is_urgent = jit_is_urgent,
+	.forked = jit_forked,
+	.mapped = jit_mapped,
+	.ended = jit_ended,
+	.cleared = jit_cleared,
+	.refine = jit_refine,
+	.finish_window = jit_finish_window,
+	.tick = jit_tick,
+	.report = jit_report,
+	.open = jit_open,
+	.read = jit_source_read,
+};
