@@ -8,6 +8,9 @@
 /* What matters of a record lies within this much of its start. The rest is code, or more lines. */
 #define RECORD_HEAD_SIZE (JIT_NAME_MAX + 64)
 
+/* Some writers add the size of the headers of the ELF files that perf makes of the code. */
+#define ADDRESS_SHIFT_MAX 128
+
 enum {
 	CODE_LOAD,
 	CODE_MOVE,
@@ -75,25 +78,35 @@ static int send_record(struct parser *p, const struct record_header *header, str
 	return 0;
 }
 
-/*
- * Only the first line is taken. Some writers shift the entries' addresses to suit the ELF files that perf makes of
- * them, and nothing says which.
- */
-static void find_source(struct parser *p, struct jit_code *code, char file[static RECORD_HEAD_SIZE])
+/* V8 sometimes writes a file's name from freed memory, and then no entry follows where the name seems to end. */
+static bool entry_ends_here(struct cursor rest, const struct debug_info *info, uint64_t code_size)
+{
+	uint64_t next_address;
+
+	if (info->n_entries <= 1)
+		return info->n_entries == 1 && rest.left < sizeof(uint64_t);
+	return cursor_read(&rest, &next_address) == 0 && next_address - info->address <= code_size + ADDRESS_SHIFT_MAX;
+}
+
+/* Only the first line is taken, since nothing says whether the writer has shifted the entries' addresses. */
+static void find_source(struct parser *p, uint64_t code_size, struct jit_code *code, char room[static RECORD_HEAD_SIZE])
 {
 	uint64_t offset = TAKE(p->position->debug_offset, 0);
 	struct record_header header;
 	struct debug_info info;
+	const char *file;
 
-	ssize_t n = offset > 0 ? pread(p->reading->fd, file, RECORD_HEAD_SIZE, offset) : 0;
-	struct cursor c = cursor_over(file, MAX(n, 0));
+	ssize_t n = offset > 0 ? pread(p->reading->fd, room, RECORD_HEAD_SIZE, offset) : 0;
+	struct cursor c = cursor_over(room, MAX(n, 0));
 	if (cursor_read(&c, &header) < 0 || header.size < sizeof(header))
 		return;
 
 	c.left = MIN(c.left, header.size - sizeof(header));
-	if (cursor_read(&c, &info) == 0 && info.address == code->start && info.n_entries > 0 &&
-	    cursor_string(&c, &code->file) == 0)
+	if (cursor_read(&c, &info) == 0 && info.address == code->start && cursor_string(&c, &file) == 0 &&
+	    entry_ends_here(c, &info, code_size)) {
+		code->file = file;
 		code->line = info.line;
+	}
 }
 
 static int parse_load(struct parser *p, const struct record_header *header, struct cursor body)
@@ -108,7 +121,7 @@ static int parse_load(struct parser *p, const struct record_header *header, stru
 
 	record.code.start = load.address;
 	record.code.name = (const char *)body.at;
-	find_source(p, &record.code, file);
+	find_source(p, load.size, &record.code, file);
 	return send_record(p, header, &record, load.size);
 }
 

@@ -139,6 +139,22 @@ static void test_times_of_another_clock_give_way_to_the_order_in_the_file(void *
 	}
 }
 
+static void test_source_that_was_written_from_freed_memory_is_left_out(void **state)
+{
+	_cleanup_(buffer_free) struct buffer b = {};
+	const struct jit_code *code;
+	WATCHED_DUMP(w);
+
+	put_file_header(&b, 0);
+	put_debug_info(&b, 0xa000, 12, "/a/long/path/to/a.js");
+	b.data[b.size - 17] = 0;
+	put_load(&b, STEP(1), 0xa000, 16, "named");
+	add(&w, &b);
+
+	assert_int_equal(jit_log_find(&w.log, &(struct jit_query){ 0xa000, STEP(2) }, &code), JIT_NAMED);
+	assert_string_equal(code->file, "");
+}
+
 static void test_large_code_and_long_names(void **state)
 {
 	_cleanup_(buffer_free) struct buffer b = {};
@@ -193,6 +209,7 @@ int main(void)
 		cmocka_unit_test(test_dump_that_is_cut_at_any_byte_reads_on),
 		cmocka_unit_test(test_records_count_by_their_times),
 		cmocka_unit_test(test_times_of_another_clock_give_way_to_the_order_in_the_file),
+		cmocka_unit_test(test_source_that_was_written_from_freed_memory_is_left_out),
 		cmocka_unit_test(test_large_code_and_long_names),
 		cmocka_unit_test(test_record_without_a_size_ends_the_dump_and_is_counted_once),
 		cmocka_unit_test(test_any_damaged_byte_is_survived),
