@@ -35,6 +35,7 @@ struct python_walk {
 	__u64 interpreter;
 	__u64 thread;
 	__u64 cframe;
+	__u64 fallback; /* The _PyCFrame to start again from, if the chain is broken. */
 	__u64 frame;
 	__u64 landmark; /* A frame that was passed. Meeting it again shows a cycle. */
 

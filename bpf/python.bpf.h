@@ -12,6 +12,9 @@
 /* A walk takes at most the square of this many steps. Each interpreter, thread and frame is one. */
 #define PYTHON_STEPS_ROOT 72
 
+/* In this many bytes of code, the evaluation loop has set itself up. */
+#define PYTHON_PROLOGUE_SIZE 256
+
 #define PYTHON_THREAD_HINTS 4096
 #define PYTHON_CALL_SLOTS 256
 
@@ -43,6 +46,21 @@ static __always_inline void end_walk(struct python_walk *w, enum python_end end)
 	w->state = WALK_ENDED;
 }
 
+static __always_inline bool has_cframes(const struct python_layout *l)
+{
+	return l->minor == 11 || l->minor == 12;
+}
+
+/* A loop that is starting makes its _PyCFrame the current one before it fills it in. Its caller's is sound. */
+static __always_inline void fall_back(struct python_walk *w)
+{
+	w->cframe = w->fallback;
+	w->frame = read_word(w->cframe + w->process.layout.cframe_frame);
+	w->fallback = w->landmark = w->n_passed = w->n_frames = 0;
+	w->at_entry = true;
+	w->state = WALK_FRAMES;
+}
+
 /* A thread has a state in each interpreter that it has entered. The newest is listed first, and taken as innermost. */
 static __always_inline void leave_interpreter(struct python_walk *w)
 {
@@ -66,11 +84,13 @@ static __always_inline bool enter_thread(struct python_walk *w, __u64 thread)
 		return false;
 
 	w->frame = read_word(thread + l->thread_frame);
-	if (l->minor == 11 || l->minor == 12) {
+	if (has_cframes(l)) {
 		w->cframe = w->frame;
 		w->frame = read_word(w->cframe + l->cframe_frame);
 	}
-	if (!w->frame)
+	if (w->out.stack.is_starting && w->n_frames == 0)
+		w->fallback = read_word(w->cframe + l->cframe_previous);
+	if (!w->frame && !w->fallback)
 		return false;
 
 	w->state = WALK_FRAMES;
@@ -221,6 +241,9 @@ __noinline int python_step(void)
 		step_thread(w);
 	else
 		python_step_frame();
+
+	if (w->state == WALK_ENDED && w->out.stack.end == PYTHON_END_BROKEN && w->fallback)
+		fall_back(w);
 	return w->state != WALK_ENDED && !w->ring_full;
 }
 
@@ -233,22 +256,23 @@ __noinline int python_steps(void)
 }
 
 static __always_inline void begin_walk(struct python_walk *w, const struct python_process *process, __u64 thread_id,
-				       __u64 cgroup_id)
+				       const struct record_sample *sample)
 {
 	w->process = *process;
 	w->thread_id = thread_id;
 
 	/* The processes of a service share their descriptions, and no other's can be mistaken for them. */
-	w->seed = mix(process->secret, cgroup_id);
+	w->seed = mix(process->secret, sample->cgroup_id);
 
 	w->interpreter = read_word(process->runtime + process->layout.runtime_interpreters);
 	w->state = WALK_INTERPRETERS;
-	w->cframe = w->landmark = w->code_type = 0;
+	w->cframe = w->fallback = w->landmark = w->code_type = 0;
 	w->file_address = ~0ULL;
 	w->n_passed = w->n_frames = w->n_chunks = 0;
 	w->at_entry = w->ring_full = false;
 	__builtin_memset(w->seen, 0, sizeof(w->seen));
-	w->out.stack.end = PYTHON_END_TOO_DEEP; /* If the steps run out. */
+	w->out.stack.is_starting =
+		has_cframes(&process->layout) && sample->regs.ip - process->loop < PYTHON_PROLOGUE_SIZE;
 }
 
 /*
@@ -282,10 +306,12 @@ static __always_inline bool take_python_stack(struct task_struct *task, const st
 	if (!process || !w || !thread_id)
 		return true;
 
-	begin_walk(w, process, thread_id, sample->cgroup_id);
+	begin_walk(w, process, thread_id, sample);
 	for (int i = 0; i < PYTHON_STEPS_ROOT; i++)
 		if (!python_steps())
 			break;
+	if (w->state != WALK_ENDED)
+		end_walk(w, PYTHON_END_TOO_DEEP);
 
 	if (w->n_frames > 0 && python_programs[program % PYTHON_CALL_SLOTS] != program)
 		python_programs[program % PYTHON_CALL_SLOTS] = program;

@@ -59,6 +59,7 @@ struct python_layout {
 /* A value of the map python_pids. */
 struct python_process {
 	__u64 runtime; /* The address of _PyRuntime. */
+	__u64 loop;    /* That of the evaluation loop, where it is known. */
 	__u64 secret;  /* Seeds the keys of code objects, so that no process can choose one. */
 	struct python_layout layout;
 };
@@ -102,7 +103,8 @@ enum python_end {
 };
 
 struct python_stack {
-	__u64 end; /* enum python_end */
+	__u32 end;         /* enum python_end */
+	__u32 is_starting; /* The thread is at the start of the loop, whose frames may be stale. */
 };
 
 struct python_frame {

@@ -23,7 +23,7 @@ def assert_whole(profile, function):
     for sample in profile.samples:
         if function in functions(sample):
             names = [frame.symbol for frame in sample.frames]
-            assert sample.complete and LOOP not in names[:names.index(function)], sample.stack
+            assert sample.complete and LOOP not in " ".join(names[:names.index(function)]), sample.stack
 
 
 def test_nested_calls(python, tmp_path):
@@ -85,6 +85,17 @@ def test_500_levels_of_recursion(python, tmp_path):
     assert_stacks(profile, ["<module>", "recursion", *["descend"] * 500, "spin"])
     if python.minor >= 11:
         assert_whole(profile, "spin")
+
+
+def test_a_sample_between_two_functions_is_never_wrong_and_rarely_broken(python, tmp_path):
+    profile = record(tmp_path, python.workload("restless", seconds=1), frequency=4999)
+    callees = [[], ["numbers"], ["key_of"], ["key_of", "leaf"], ["catching"], ["catching", "failing"],
+               python.names("Warm.__init__")]
+
+    ours = {"restless", *sum(callees, [])}
+    seen = {tuple(functions(s)) for s in profile.samples if s.complete and ours & set(functions(s))}
+    assert seen - {("<module>", "restless", "await_profiler")} == {("<module>", "restless", *c) for c in callees}
+    assert profile.count(lambda s: s.stack[0] == "[incomplete: bad interpreter frame]") <= profile.count() / 200
 
 
 def test_python_calls_c_calls_python_calls_c(python, tmp_path):

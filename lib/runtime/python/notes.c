@@ -39,8 +39,8 @@ void python_notes_add(struct python_notes *notes, const struct python_build *bui
 		snprintf(version, sizeof(version), " 3.%u", build->minor);
 
 	*oldest = (struct python_note){ .subject = subject, .seen_ns = MAX(time_ns, 1) };
-	snprintf(oldest->text, sizeof(oldest->text), "The functions of a Python%s interpreter cannot be read: %s", version,
-		 explain(build));
+	snprintf(oldest->text, sizeof(oldest->text), "The functions of a Python%s interpreter cannot be read: %s",
+		 version, explain(build));
 }
 
 void python_notes_expire(struct python_notes *notes, uint64_t time_ns)

@@ -122,7 +122,7 @@ static int list_native(struct python *p, const struct runtime_sample *sample)
 	return 0;
 }
 
-static int weave(struct python *p, struct runtime_sample *sample, bool python_whole)
+static int weave(struct python *p, struct runtime_sample *sample, const struct python_stack *stack)
 {
 	struct weave_input input = {
 		.native = p->native.items,
@@ -130,7 +130,8 @@ static int weave(struct python *p, struct runtime_sample *sample, bool python_wh
 		.native_whole = sample->end == UNWIND_COMPLETE,
 		.python = p->frames.items,
 		.n_python = p->frames.n,
-		.python_whole = python_whole,
+		.python_whole = stack->end == PYTHON_END_WHOLE,
+		.is_starting = stack->is_starting,
 	};
 	size_t room = input.n_native + input.n_python;
 
@@ -165,7 +166,7 @@ static int refine(void *self, struct runtime_sample *sample)
 
 	/* Without memory, the native stack is still true. */
 	if (frames.left > 0 && list_python(p, sample, frames) == 0 && list_native(p, sample) == 0 &&
-	    weave(p, sample, stack.end == PYTHON_END_WHOLE) == 0)
+	    weave(p, sample, &stack) == 0)
 		p->n_samples++;
 
 	if (stack.end == PYTHON_END_TOO_DEEP) {

@@ -27,7 +27,9 @@ static void withdraw(struct python_registry *r, const struct python_entry *entry
 
 static void publish(struct python_registry *r, const struct python_entry *entry)
 {
-	struct python_process process = { entry->runtime, r->secret, entry->build.layout };
+	const struct python_build *build = &entry->build;
+	struct python_process process = { entry->base + build->runtime, entry->base + build->loop[0].start, r->secret,
+					  build->layout };
 
 	if (bpf_map_update_elem(r->pids_fd, &entry->pid, &process, BPF_ANY) < 0)
 		r->n_refused++;
@@ -47,7 +49,8 @@ static struct python_entry *add_entry(struct python_registry *r, pid_t pid)
 
 static bool says_the_same(const struct python_entry *a, const struct python_entry *b)
 {
-	return a->runtime == b->runtime && a->build.support == b->build.support &&
+	return a->base == b->base && a->build.runtime == b->build.runtime && a->build.code == b->build.code &&
+	       a->build.support == b->build.support &&
 	       memcmp(&a->build.layout, &b->build.layout, sizeof(a->build.layout)) == 0;
 }
 

@@ -13,7 +13,7 @@
 struct python_entry {
 	pid_t pid;
 	uint64_t time_ns;
-	uint64_t runtime; /* The address of _PyRuntime. */
+	uint64_t base; /* Turns the build's positions into addresses. */
 	struct python_build build;
 };
 

@@ -30,7 +30,7 @@ static bool make_entry(const struct python_tracker *t, pid_t pid, const struct m
 
 	ret->pid = pid;
 	ret->time_ns = m->seen_ns;
-	ret->runtime = m->start - m->offset + ret->build.runtime;
+	ret->base = m->start - m->offset;
 	return true;
 }
 

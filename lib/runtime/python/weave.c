@@ -92,7 +92,9 @@ size_t python_weave(const struct weave_input *in, struct weave_step *ret)
 		size_t loop = anchor ? find_anchor(in, w.native, anchor) : next_loop(in, MAX(w.native, first_loop));
 
 		/* A group whose loop is not found goes with the next. */
-		if (loop != NOWHERE)
+		if (loop == 0 && in->is_starting)
+			w.python = end;
+		else if (loop != NOWHERE)
 			place_group(&w, end, loop);
 	}
 

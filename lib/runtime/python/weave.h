@@ -30,6 +30,7 @@ struct weave_input {
 	const struct weave_python *python;
 	size_t n_python;
 	bool python_whole;
+	bool is_starting; /* The innermost native frame is a loop that runs no function yet, whatever its group says. */
 };
 
 /* A frame of the result. */

@@ -7,9 +7,9 @@
 /* Of 3.13's _Py_DebugOffsets. */
 #define DEBUG_OFFSETS_WORDS 73
 
-static void put(struct python_registry *r, pid_t pid, uint64_t time_ns, uint64_t runtime)
+static void put(struct python_registry *r, pid_t pid, uint64_t time_ns, uint64_t base)
 {
-	python_registry_put(r, &(struct python_entry){ pid, time_ns, runtime });
+	python_registry_put(r, &(struct python_entry){ pid, time_ns, base });
 }
 
 static void test_the_latest_cause_wins_in_any_order(void **state)
@@ -20,7 +20,7 @@ static void test_the_latest_cause_wins_in_any_order(void **state)
 	put(&r, 7, 30, 0x3000);
 	put(&r, 7, 10, 0x1000);
 	python_registry_remove(&r, 7, 20);
-	assert_int_equal(python_registry_find(&r, 7)->runtime, 0x3000);
+	assert_int_equal(python_registry_find(&r, 7)->base, 0x3000);
 
 	python_registry_remove(&r, 7, 40);
 	assert_null(python_registry_find(&r, 7));

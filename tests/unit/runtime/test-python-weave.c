@@ -11,6 +11,7 @@
  * Stacks are written innermost first. A native frame is 'L' for a loop, 'T' for a trampoline or a small letter, and a
  * '|' ends those whose stack pointers are known. A Python frame is a digit. After it, '.' makes it an entry, and '@'
  * and a digit an entry that is anchored in the native frame of that index. A last '~' says that a list is not whole.
+ * A first 'S' is a loop that is starting.
  */
 static const char *woven(const char *native_text, const char *python_text)
 {
@@ -22,12 +23,14 @@ static const char *woven(const char *native_text, const char *python_text)
 	char native_names[FRAMES_MAX], python_names[FRAMES_MAX];
 	bool has_sp = true;
 
+	in.is_starting = *native_text == 'S';
+
 	for (const char *c = native_text; *c && *c != '~'; c++) {
 		has_sp &= *c != '|';
 		if (*c == '|')
 			continue;
 		native[in.n_native].sp = has_sp ? SP(in.n_native) : 0;
-		native[in.n_native].role = *c == 'L' ? WEAVE_LOOP : *c == 'T' ? WEAVE_TRAMPOLINE : WEAVE_OTHER;
+		native[in.n_native].role = strchr("LS", *c) ? WEAVE_LOOP : *c == 'T' ? WEAVE_TRAMPOLINE : WEAVE_OTHER;
 		native_names[in.n_native++] = *c;
 	}
 
@@ -87,6 +90,13 @@ static void test_a_stray_anchor_keeps_the_order(void **state)
 	assert_string_equal(woven("aLbLc", "1@32@1"), "aLb12c");
 }
 
+static void test_a_loop_that_is_starting_runs_no_function(void **state)
+{
+	assert_string_equal(woven("SaLb", "1@02@2"), "Sa2b");
+	assert_string_equal(woven("SaLb", "2@2"), "Sa2b");
+	assert_string_equal(woven("SaLb", "1~"), "SaLb");
+}
+
 static void test_only_the_trampoline_of_a_shown_function_is_dropped(void **state)
 {
 	assert_string_equal(woven("TaLTbLTc", "1@22@5"), "Ta1b2c");
@@ -101,6 +111,7 @@ int main(void)
 		cmocka_unit_test(test_frames_without_stack_pointers_are_counted),
 		cmocka_unit_test(test_a_broken_chain_takes_the_next_loop),
 		cmocka_unit_test(test_a_stray_anchor_keeps_the_order),
+		cmocka_unit_test(test_a_loop_that_is_starting_runs_no_function),
 		cmocka_unit_test(test_only_the_trampoline_of_a_shown_function_is_dropped),
 	};
 
