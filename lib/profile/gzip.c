@@ -35,45 +35,56 @@ int gzip_compress(const void *data, size_t size, struct buffer *into)
 	return 0;
 }
 
-/* Trusts the trailer only within the limit, so that refusing a bomb takes little time and memory. */
-static size_t room_needed(const uint8_t *data, size_t size, size_t max_size)
+static size_t declared_size(const uint8_t *data, size_t size)
 {
 	uint32_t declared = 0;
 
 	if (size >= sizeof(declared))
 		memcpy(&declared, data + size - sizeof(declared), sizeof(declared));
+	return declared;
+}
 
-	size_t room = declared <= max_size ? MAX(declared, UNDECLARED_MAX) : UNDECLARED_MAX;
+/* -EFBIG if `room` is too little. */
+static int inflate_within(struct cursor input, size_t room, struct buffer *into)
+{
+	_cleanup_(libdeflate_free_decompressorp) struct libdeflate_decompressor *decompressor =
+		libdeflate_alloc_decompressor();
+	size_t size = 0;
 
-	return MIN(MIN(room, max_size), size * DEFLATE_RATIO_MAX);
+	room = MIN(room, input.left * DEFLATE_RATIO_MAX);
+	if (!decompressor || !buffer_reserve(into, room + 1))
+		return -ENOMEM;
+
+	do {
+		size_t n_read, n_written;
+		enum libdeflate_result result =
+			libdeflate_gzip_decompress_ex(decompressor, input.at, input.left,
+						      into->data + into->size + size, room - size, &n_read, &n_written);
+
+		if (result != LIBDEFLATE_SUCCESS)
+			return result == LIBDEFLATE_INSUFFICIENT_SPACE ? -EFBIG : -EBADMSG;
+
+		cursor_skip(&input, n_read);
+		size += n_written;
+	} while (input.left > 0);
+
+	into->size += size;
+	return 0;
 }
 
 int gzip_inflate(const void *data, size_t size, size_t max_size, struct buffer *into, struct error *error)
 {
-	_cleanup_(libdeflate_free_decompressorp) struct libdeflate_decompressor *decompressor =
-		libdeflate_alloc_decompressor();
-	struct cursor input = cursor_over(data, size);
-	size_t room = room_needed(data, size, max_size);
+	size_t declared = declared_size(data, size), undeclared = MIN(UNDECLARED_MAX, max_size);
 
-	if (!decompressor || !buffer_reserve(into, room))
-		return error_oom(error);
+	/* The trailer is trusted only within the limit, so that refusing a bomb takes little time and memory. */
+	int r = declared <= max_size ? inflate_within(cursor_over(data, size), declared, into) : -EFBIG;
+	if (r == -EFBIG && (declared < undeclared || declared > max_size))
+		r = inflate_within(cursor_over(data, size), undeclared, into);
 
-	do {
-		size_t n_read, n_written;
-		enum libdeflate_result result = libdeflate_gzip_decompress_ex(
-			decompressor, input.at, input.left, into->data + into->size, room, &n_read, &n_written);
-
-		if (result == LIBDEFLATE_INSUFFICIENT_SPACE)
-			return error_set(error, -EFBIG,
-					 "it inflates past the limit of %zu MiB, or past the size that it declares",
-					 (size_t)(max_size / MIB));
-		if (result != LIBDEFLATE_SUCCESS)
-			return error_set(error, -EBADMSG, "its gzip data is truncated or damaged");
-
-		cursor_skip(&input, n_read);
-		into->size += n_written;
-		room -= n_written;
-	} while (input.left > 0);
-
-	return 0;
+	if (r == -EFBIG)
+		return error_set(error, r, "it inflates past the limit of %zu MiB, or past the size that it declares",
+				 (size_t)(max_size / MIB));
+	if (r == -EBADMSG)
+		return error_set(error, r, "its gzip data is truncated or damaged");
+	return r < 0 ? error_oom(error) : 0;
 }

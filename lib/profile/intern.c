@@ -30,7 +30,7 @@ static int grow_index(struct intern_table *t)
 	return 0;
 }
 
-static int append(struct intern_table *t, const void *item, size_t size)
+int intern_append(struct intern_table *t, const void *item, size_t size)
 {
 	size_t offset_inside = (uintptr_t)item - (uintptr_t)t->bytes.items;
 	bool inside = offset_inside < t->bytes.n;
@@ -59,9 +59,25 @@ static inline struct intern_slot *find_slot(const struct intern_table *t, const 
 	}
 }
 
+/* Leaves room for one more. */
+static int update_index(struct intern_table *t)
+{
+	while ((t->n + 1) * 4 > t->n_slots * 3)
+		if (grow_index(t) < 0)
+			return -ENOMEM;
+
+	for (; t->n_indexed < t->n; t->n_indexed++) {
+		uint32_t hash =
+			hash_bytes(intern_item(t, t->n_indexed), t->key_size ?: intern_item_size(t, t->n_indexed));
+
+		place(t->slots, t->n_slots, (struct intern_slot){ hash, t->n_indexed + 1 });
+	}
+	return 0;
+}
+
 int intern_add(struct intern_table *t, const void *item, size_t size)
 {
-	if ((t->n + 1) * 4 > t->n_slots * 3 && grow_index(t) < 0)
+	if (update_index(t) < 0)
 		return -ENOMEM;
 
 	uint32_t hash = hash_bytes(item, t->key_size ?: size);
@@ -70,28 +86,22 @@ int intern_add(struct intern_table *t, const void *item, size_t size)
 	if (slot->id_plus_one)
 		return slot->id_plus_one - 1;
 
-	int id = append(t, item, size);
+	int id = intern_append(t, item, size);
 	if (id >= 0)
-		*slot = (struct intern_slot){ hash, id + 1 };
+		*slot = (struct intern_slot){ hash, ++t->n_indexed };
 	return id;
 }
 
 bool intern_has(const struct intern_table *t, const void *item, size_t size)
 {
-	return t->n > 0 && find_slot(t, item, size, hash_bytes(item, t->key_size ?: size))->id_plus_one;
+	return t->n_indexed > 0 && find_slot(t, item, size, hash_bytes(item, t->key_size ?: size))->id_plus_one;
 }
 
 void intern_reindex(struct intern_table *t)
 {
-	if (t->n_slots == 0)
-		return;
-
-	memset(t->slots, 0, t->n_slots * sizeof(*t->slots));
-	for (size_t id = 0; id < t->n; id++) {
-		uint32_t hash = hash_bytes(intern_item(t, id), t->key_size ?: intern_item_size(t, id));
-
-		place(t->slots, t->n_slots, (struct intern_slot){ hash, id + 1 });
-	}
+	if (t->n_indexed > 0)
+		memset(t->slots, 0, t->n_slots * sizeof(*t->slots));
+	t->n_indexed = 0;
 }
 
 void intern_free(struct intern_table *t)

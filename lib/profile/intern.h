@@ -16,12 +16,17 @@ struct intern_table {
 	VECTOR(uint8_t) bytes;
 	VECTOR(uint32_t) ends;
 	struct intern_slot *slots;
-	size_t n_slots; /* Zero or a power of two. */
+	size_t n_slots;   /* Zero or a power of two. */
+	size_t n_indexed; /* Later items are not in `slots` yet. */
 };
 
 /* Returns the item's ID, or -ENOMEM, also at 4 GiB of items. The item may lie inside the table. */
 int intern_add(struct intern_table *t, const void *item, size_t size);
 
+/* Adds the item without looking for it, which is far quicker. The index catches up when something is next added. */
+int intern_append(struct intern_table *t, const void *item, size_t size);
+
+/* For a table that was filled with intern_add(). */
 bool intern_has(const struct intern_table *t, const void *item, size_t size);
 
 /* Makes the items findable again after their keys were changed in place. */

@@ -30,6 +30,7 @@ struct sample_reader {
 	uint8_t *keys; /* By string index: an enum label, or one of the KEY_ values. */
 	uint64_t total_ns;
 	bool saw_second;
+	uint32_t latest_labels;
 
 	/* Of the sample being read. */
 	VECTOR(uint32_t) frames;
@@ -315,6 +316,27 @@ static int add_unknown_frame(struct sample_reader *s)
 	return frame < 0 ? frame : vector_push(&s->frames, frame);
 }
 
+/* Our own files are sorted by stack, so that only the latest one can come again. */
+static int add_stack(struct sample_reader *s)
+{
+	struct profile *p = s->decoder->profile;
+	size_t latest = profile_n_stacks(p) - 1, depth;
+	const uint32_t *frames = profile_stack(p, latest, &depth);
+
+	if (depth == s->frames.n && memcmp(frames, s->frames.items, depth * sizeof(*frames)) == 0)
+		return latest;
+	return (s->decoder->ours ? profile_append_stack : profile_intern_stack)(p, s->frames.items, s->frames.n);
+}
+
+static int add_labels(struct sample_reader *s)
+{
+	struct profile *p = s->decoder->profile;
+
+	if (memcmp(profile_labels(p, s->latest_labels), &s->labels, sizeof(s->labels)) == 0)
+		return s->latest_labels;
+	return profile_intern_labels(p, &s->labels);
+}
+
 static int add_sample(struct sample_reader *s)
 {
 	struct profile *p = s->decoder->profile;
@@ -325,14 +347,15 @@ static int add_sample(struct sample_reader *s)
 	if (s->frames.n == 0 && add_unknown_frame(s) < 0)
 		return -ENOMEM;
 
-	int stack = profile_intern_stack(p, s->frames.items, s->frames.n);
-	int labels = profile_intern_labels(p, &s->labels);
+	int stack = add_stack(s), labels = add_labels(s);
 	if (stack < 0 || labels < 0)
 		return -ENOMEM;
 
 	s->sample.stack = stack;
-	s->sample.labels = labels;
-	return profile_bytes(p) > DECODED_BYTES_MAX ? -EFBIG : profile_add_sample(p, &s->sample);
+	s->sample.labels = s->latest_labels = labels;
+	if (profile_bytes(p) > DECODED_BYTES_MAX)
+		return -EFBIG;
+	return (s->decoder->ours ? profile_append_sample : profile_add_sample)(p, &s->sample);
 }
 
 static int decode_sample(struct sample_reader *s, struct cursor message)

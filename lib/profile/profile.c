@@ -121,6 +121,16 @@ int profile_add_sample(struct profile *p, const struct profile_sample *sample)
 	return 0;
 }
 
+int profile_append_stack(struct profile *p, const uint32_t *frames, size_t depth)
+{
+	return depth > 0 ? intern_append(&p->stacks, frames, depth * sizeof(*frames)) : -EINVAL;
+}
+
+int profile_append_sample(struct profile *p, const struct profile_sample *sample)
+{
+	return intern_append(&p->samples, sample, sizeof(*sample)) < 0 ? -ENOMEM : 0;
+}
+
 uint64_t profile_keep_samples(struct profile *p, bool (*keep)(const struct profile_sample *sample, void *userdata),
 			      void *userdata)
 {

@@ -133,6 +133,10 @@ void profile_replace_frame(struct profile *p, uint32_t id, const struct profile_
 /* Adds to the sample with the same stack, labels and second, if there is one. */
 int profile_add_sample(struct profile *p, const struct profile_sample *sample);
 
+/* Quicker forms, for a reader whose input has no repeats. One that it does have stays a stack or sample of its own. */
+int profile_append_stack(struct profile *p, const uint32_t *frames, size_t depth);
+int profile_append_sample(struct profile *p, const struct profile_sample *sample);
+
 /* Removes the samples for which `keep` returns false, and returns their CPU time. Their stacks and labels stay. */
 uint64_t profile_keep_samples(struct profile *p, bool (*keep)(const struct profile_sample *sample, void *userdata),
 			      void *userdata);
