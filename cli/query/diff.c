@@ -256,6 +256,8 @@ static int print_table(const struct options *o, const struct view *v)
 		if (o->table.n_rows == 0)
 			table_append_omitted(&b, v->diff.rows.n - n_rows);
 		append_verdict(&b, v);
+		table_append_pruning(&b, o->table.key,
+				     fmax(v->trusts[DIFF_BASE].pruned, v->trusts[DIFF_SELECTION].pruned));
 	}
 	return terminal_show(&b, o->table.selection.common.no_pager);
 }

@@ -1,5 +1,7 @@
 #include "cli/query/selection.h"
 
+#include <malloc.h>
+
 #include "base/log.h"
 #include "cli/query/report.h"
 #include "config/config.h"
@@ -86,6 +88,13 @@ int selection_resolve_range(struct selection *s)
 	return selection_parse_range("", s->since, s->until, &s->range) < 0 ? EXIT_USAGE : EXIT_SUCCESS;
 }
 
+/* Each file takes as much memory as the one before. Returning it in between costs a quarter of the time in faults. */
+static void keep_freed_memory(void)
+{
+	mallopt(M_MMAP_THRESHOLD, 32 * MIB);
+	mallopt(M_TRIM_THRESHOLD, 128 * MIB);
+}
+
 int selection_query(struct selection *s, struct answer *ret, struct error *error)
 {
 	_cleanup_(config_free) struct config config = {};
@@ -109,6 +118,10 @@ int selection_query(struct selection *s, struct answer *ret, struct error *error
 		.progress = progress_update,
 		.userdata = &s->progress,
 	};
+
+	keep_freed_memory();
+	if (s->source_lines && terminal_is_capable(STDERR_FILENO))
+		setenv("DEBUGINFOD_PROGRESS", "1", false);
 
 	int r = query_run(&query, ret, error);
 

@@ -82,3 +82,10 @@ void table_append_omitted(struct buffer *b, size_t n_omitted)
 		buffer_printf(b, "%s%zu more; -n all shows them.%s\n", terminal_style(STYLE_FAINT), n_omitted,
 			      terminal_style(STYLE_PLAIN));
 }
+
+void table_append_pruning(struct buffer *b, enum top_key key, double pruned)
+{
+	if (pruned > 0 && top_key_labels(key) == 0)
+		buffer_append_string(b, "Totals are too low, as pruned stacks have no callers. Self time is exact.\n"
+					"--full-detail reads windows where they are left.\n");
+}

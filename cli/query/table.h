@@ -47,3 +47,6 @@ size_t table_count_rows(const struct table_options *o, size_t n_available);
 void table_append_key_heading(struct buffer *b, enum top_key key);
 
 void table_append_omitted(struct buffer *b, size_t n_omitted);
+
+/* Says what pruned stacks mean for the table, if there are any and it has totals. */
+void table_append_pruning(struct buffer *b, enum top_key key, double pruned);

@@ -186,7 +186,7 @@ static int query_for(const struct timeline_options *o, struct selection *s, stru
 		.drop_labels = LABEL_BITS_ALL & ~LABEL_BIT(LABEL_COMM),
 		.by_function = true,
 		.drop_callers = true,
-		.step_s = is_long ? timeline_resolution_s(o->step_s ?: timeline_choose_step_s(range, 1)) : 1,
+		.step_s = is_long ? timeline_resolution_s(range, o->step_s ?: timeline_choose_step_s(range, 1)) : 1,
 	};
 	answer_free(&v->answer);
 
@@ -211,7 +211,8 @@ static int load(struct timeline_options *o, struct view *v, struct error *error)
 
 	/* The store may hold far less than was asked for, which calls for shorter steps. */
 	int r = query_for(o, s, s->range, v, error);
-	if (r >= 0 && !v->answer.nothing_recorded && v->step_s % s->reduce.step_s != 0)
+	if (r >= 0 && !v->answer.nothing_recorded &&
+	    timeline_resolution_s(profile_range(v->answer.profile), v->step_s) % s->reduce.step_s != 0)
 		r = query_for(o, s, profile_range(v->answer.profile), v, error);
 	if (r < 0)
 		return r;

@@ -137,6 +137,7 @@ static int show_once(struct table_options *o)
 	append_table(&text, &v, n_rows);
 	if (o->n_rows == 0)
 		table_append_omitted(&text, v.top.rows.n - n_rows);
+	table_append_pruning(&text, o->key, v.trust.pruned);
 	return terminal_show(&text, o->selection.common.no_pager);
 }
 

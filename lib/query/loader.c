@@ -48,20 +48,28 @@ static void start_loads(struct loader *l)
 		struct load *load = &l->loads[l->n_started % LOADER_THREADS_MAX];
 
 		*load = (struct load){ l->plan, &l->plan->pieces.items[l->n_started] };
-		load->on_thread = pthread_create(&load->thread, NULL, run_load, load) == 0;
+		load->running = pthread_create(&load->thread, NULL, run_load, load) == 0;
+		if (!load->running)
+			run_load(load);
 	}
+}
+
+bool loader_wait(struct loader *l, uint64_t timeout_ns)
+{
+	struct load *load = &l->loads[l->n_taken % LOADER_THREADS_MAX];
+	uint64_t deadline_ns = now_ns(CLOCK_MONOTONIC) + timeout_ns;
+	struct timespec deadline = { deadline_ns / NSEC_PER_SEC, deadline_ns % NSEC_PER_SEC };
+
+	start_loads(l);
+	if (load->running && pthread_clockjoin_np(load->thread, NULL, CLOCK_MONOTONIC, &deadline) == 0)
+		load->running = false;
+	return !load->running;
 }
 
 int loader_next(struct loader *l, struct profile **ret, struct error *error)
 {
-	start_loads(l);
-
 	struct load *load = &l->loads[l->n_taken++ % LOADER_THREADS_MAX];
 
-	if (load->on_thread)
-		pthread_join(load->thread, NULL);
-	else
-		run_load(load);
 	if (load->result < 0)
 		return error_set(error, load->result, "%s", load->error.message);
 
@@ -75,7 +83,7 @@ void loader_free(struct loader *l)
 	while (l->n_taken < l->n_started) {
 		struct load *load = &l->loads[l->n_taken++ % LOADER_THREADS_MAX];
 
-		if (load->on_thread)
+		if (load->running)
 			pthread_join(load->thread, NULL);
 		profile_free(load->profile);
 	}

@@ -11,7 +11,7 @@ struct load {
 	const struct plan *plan;
 	const struct piece *piece;
 	pthread_t thread;
-	bool on_thread;
+	bool running;
 
 	int result;
 	struct profile *profile;
@@ -26,7 +26,10 @@ struct loader {
 	struct load loads[LOADER_THREADS_MAX];
 };
 
-/* Gives the profile of the next piece. After a failure it goes on with the piece after that. */
+/* Returns true once the next piece is ready, or false after the timeout. */
+bool loader_wait(struct loader *l, uint64_t timeout_ns);
+
+/* Gives the profile of the piece that is ready. After a failure it goes on with the piece after that. */
 int loader_next(struct loader *l, struct profile **ret, struct error *error);
 
 /* Waits for the threads. Usable as _cleanup_(loader_free). */

@@ -11,6 +11,7 @@
 /* A query starts over when retention deletes a file under it. */
 #define VANISHED_FILES_MAX 8
 #define DAMAGE_NOTES_MAX 3
+#define PROGRESS_INTERVAL_NS (200 * NSEC_PER_MSEC)
 
 /* What outlasts one attempt. */
 struct setbacks {
@@ -40,11 +41,18 @@ static void attempt_free(struct attempt *a)
 	profile_free(a->merged);
 }
 
-static int name_and_filter_frames(const struct query *q, struct profile *p, struct error *error)
+static int demangle(const struct query *q, struct profile *p, struct error *error)
 {
 	int r = q->no_demangle ? 0 : profile_demangle(p);
+
+	return r < 0 ? error_set(error, r, "Cannot demangle names: %m. Try --no-demangle.") : 0;
+}
+
+static int name_and_filter_frames(const struct query *q, struct profile *p, struct error *error)
+{
+	int r = demangle(q, p, error);
 	if (r < 0)
-		return error_set(error, r, "Cannot demangle names: %m. Try --no-demangle.");
+		return r;
 
 	return filter_by_frames(q->filter, p, q->source_lines) < 0 ? error_oom(error) : 0;
 }
@@ -72,7 +80,7 @@ static int add_profile(struct attempt *a, const struct piece *piece, struct prof
 	return profile_merge(a->merged, p, &reduce) < 0 ? error_oom(error) : 0;
 }
 
-/* Returns 0 to go on without the piece, -EAGAIN to start over, or the failure. */
+/* Returns 0 to go on without the piece, -ERESTART to start over, or the failure. */
 static int survive(struct attempt *a, const struct piece *piece, int failure, struct error *error)
 {
 	struct setbacks *setbacks = a->setbacks;
@@ -80,12 +88,12 @@ static int survive(struct attempt *a, const struct piece *piece, int failure, st
 	if (piece->path || failure == -ENOMEM || failure == -EACCES)
 		return failure;
 	if (failure == -ENOENT)
-		return ++setbacks->n_vanished <= VANISHED_FILES_MAX ? -EAGAIN : failure;
+		return ++setbacks->n_vanished <= VANISHED_FILES_MAX ? -ERESTART : failure;
 
 	if (store_file_is_summary(&piece->file)) {
 		if (setbacks->damaged_summaries.n == 0)
 			setbacks->first_damage = *error;
-		return vector_push(&setbacks->damaged_summaries, piece->file) < 0 ? error_oom(error) : -EAGAIN;
+		return vector_push(&setbacks->damaged_summaries, piece->file) < 0 ? error_oom(error) : -ERESTART;
 	}
 	if (++a->n_damaged <= DAMAGE_NOTES_MAX &&
 	    profile_add_notef(a->merged, "%s Its time counts as not recorded.", error->message) < 0)
@@ -101,8 +109,9 @@ static int read_pieces(struct attempt *a, struct error *error)
 	VECTOR_FOREACH (piece, &a->plan.pieces) {
 		_cleanup_(profile_freep) struct profile *p = NULL;
 
-		if (q->progress)
-			q->progress("Reading files", piece - a->plan.pieces.items, a->plan.pieces.n, q->userdata);
+		do
+			query_progress(q, "Reading files", piece - a->plan.pieces.items, a->plan.pieces.n);
+		while (!loader_wait(&loader, PROGRESS_INTERVAL_NS));
 
 		int r = loader_next(&loader, &p, error);
 
@@ -197,7 +206,11 @@ static int add_source_lines(struct attempt *a, struct error *error)
 {
 	_cleanup_(profile_freep) struct profile *plain = TAKE_PTR(a->merged);
 
-	return source_lines_add(plain, a->query, &a->merged) < 0 ? error_oom(error) : 0;
+	if (source_lines_add(plain, a->query, &a->merged) < 0)
+		return error_oom(error);
+
+	/* Only now, so that the filters see inlined frames. */
+	return name_and_filter_frames(a->query, a->merged, error);
 }
 
 static int finish(struct attempt *a, int64_t asked_at_ns, struct answer *ret, struct error *error)
@@ -207,7 +220,7 @@ static int finish(struct attempt *a, int64_t asked_at_ns, struct answer *ret, st
 	struct span known = a->plan.store ? (struct span){ 0, asked_at_ns } : a->narrowing.spoken;
 	size_t n_samples;
 
-	int r = (q->source_lines ? add_source_lines(a, error) : 0) ?: name_and_filter_frames(q, a->merged, error);
+	int r = q->source_lines ? add_source_lines(a, error) : demangle(q, a->merged, error);
 	if (r < 0)
 		return r;
 	if (add_warnings(a) < 0 || filter_describe(q->filter, a->merged) < 0 ||
@@ -244,7 +257,7 @@ int query_run(const struct query *q, struct answer *ret, struct error *error)
 
 	do
 		r = attempt_query(q, &setbacks, ret, error);
-	while (r == -EAGAIN && q->n_inputs == 0);
+	while (r == -ERESTART && q->n_inputs == 0);
 	return r;
 }
 

@@ -26,6 +26,12 @@ struct query {
 	void *userdata;
 };
 
+static inline void query_progress(const struct query *q, const char *activity, size_t done, size_t total)
+{
+	if (q->progress)
+		q->progress(activity, done, total, q->userdata);
+}
+
 struct answer {
 	/*
 	 * Its range is the one that was really used, and its notes are the warnings. Its names are demangled. trust.h

@@ -151,8 +151,7 @@ static int annotate_mappings(struct annotator *a, const struct query *q)
 
 		while (end < a->places.n && a->places.items[end].mapping == mapping)
 			end++;
-		if (q->progress)
-			q->progress("Reading debug files", mapping - 1, profile_n_mappings(a->from) - 1, q->userdata);
+		query_progress(q, "Reading debug files", mapping - 1, profile_n_mappings(a->from) - 1);
 
 		int r = annotate_mapping(a, a->places.items + first, end - first);
 		if (r < 0)

@@ -4,9 +4,6 @@
 
 #define STEPS_WANTED_MAX 60
 
-/* Every zone's offset from UTC is a multiple of this. */
-#define ZONE_UNIT_S 900
-
 #define WHOLE_PROGRAM UINT32_MAX
 
 /* CPU time under a key: the members before `cpu_ns`. */
@@ -35,22 +32,28 @@ uint64_t timeline_choose_step_s(struct span range, uint64_t least_s)
 	return (needed_s + day_s - 1) / day_s * day_s;
 }
 
-uint32_t timeline_resolution_s(uint64_t step_s)
-{
-	uint32_t resolution_s = ZONE_UNIT_S;
-
-	while (ZONE_UNIT_S % resolution_s != 0 || step_s % resolution_s != 0)
-		resolution_s--;
-	return resolution_s;
-}
-
-static int64_t round_down_locally(time_t second, int64_t step_s)
+static long zone_offset_s(time_t second)
 {
 	struct tm local = {};
 
 	tzset();
 	localtime_r(&second, &local);
-	return second - ((second + local.tm_gmtoff) % step_s + step_s) % step_s;
+	return local.tm_gmtoff;
+}
+
+uint32_t timeline_resolution_s(struct span range, uint64_t step_s)
+{
+	uint32_t resolution_s = NSEC_PER_HOUR / NSEC_PER_SEC;
+	long offset_s = labs(zone_offset_s(range.start_ns / NSEC_PER_SEC));
+
+	while (step_s % resolution_s != 0 || offset_s % resolution_s != 0)
+		resolution_s--;
+	return resolution_s;
+}
+
+static int64_t round_down_locally(int64_t second, int64_t step_s)
+{
+	return second - ((second + zone_offset_s(second)) % step_s + step_s) % step_s;
 }
 
 static int make_steps(struct timeline *t, const struct profile *p, uint64_t step_s)

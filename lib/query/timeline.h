@@ -31,8 +31,8 @@ struct timeline {
 /* The shortest round step, of at least `least_s`, that fits the range on a screen or two. */
 uint64_t timeline_choose_step_s(struct span range, uint64_t least_s);
 
-/* The coarsest unit, counted from the epoch, of which steps are made in every time zone. */
-uint32_t timeline_resolution_s(uint64_t step_s);
+/* The longest unit of up to an hour, counted from the epoch, that the steps of that range are made of. */
+uint32_t timeline_resolution_s(struct span range, uint64_t step_s);
 
 /* -E2BIG for more than TIMELINE_STEPS_MAX steps. Needs timeline_free() even if it fails. */
 int timeline_init(struct timeline *t, const struct profile *p, uint64_t step_s, bool source_lines);

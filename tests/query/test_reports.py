@@ -144,3 +144,19 @@ def test_diff_needs_a_base_with_a_recording(store):
     assert profctl("diff", "--base-since", "-1h", check=False).returncode == 2
     result = store.run("diff", *BASE, check=False)
     assert result.returncode == 4 and "Base: Nothing was recorded" in result.stderr
+
+
+@pytest.mark.parametrize("argv", [["timeline"], ["top", "--by", "comm"]])
+def test_focus_on_a_caller_works_in_reports_that_show_no_callers(store, argv):
+    store.window(0, [sample("main;serve;parse", 3), sample("main;idle", 4)])
+    assert store.json(*argv, *between(0, 60), "--focus", "serve")["samples"] == 3
+
+
+def test_reports_say_that_totals_lack_pruned_callers(store):
+    store.window(0, [sample("main;work")])
+    store.summarise(0, prune=lambda stack: True)
+    store.drop_windows()
+    store.window(7200, [sample("main;work")])
+    assert "Totals are too low" in store.run("top", *between(0, 60)).stdout
+    assert "Totals are too low" in store.run("diff", *BASE).stdout
+    assert "Totals are too low" not in store.run("top", *between(7200, 7260)).stdout

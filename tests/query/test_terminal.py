@@ -101,9 +101,9 @@ def test_a_slow_query_shows_progress_and_then_clears_it(tmp_path):
     os.mkfifo(slow)
     with Terminal("top", "-i", slow, "-i", quick) as terminal:
         with open(slow, "wb") as pipe:
-            time.sleep(1.1)
+            terminal.expect("\rReading files: 1 of 2")
             pipe.write(quick.read_bytes())
-        assert "\rReading files: 2 of 2\x1b[K\r\x1b[K" in terminal.finish()
+        assert " of 2\x1b[K\r\x1b[K" in terminal.finish()
 
 
 def test_live_follows_the_store_and_restores_the_terminal(store):
