@@ -75,7 +75,7 @@ static int take_sample(struct partial *p, struct cursor bytes, struct sink *sink
 		return -ENOMEM;
 
 	(void)cursor_copy(&chain, e->tail, chain.left);
-	e->time_ns = record.header.time_ns;
+	e->time_ns = record.header.time_ns + sink->clock_offset_ns;
 	e->pid = (pid_t)record.pid;
 	e->tid = (pid_t)record.tid;
 	e->sample = (struct sample){
@@ -111,7 +111,7 @@ uint64_t bpf_assembler_take(struct bpf_assembler *a, struct cursor record, struc
 	if (header.type == RECORD_SAMPLE) {
 		if (!p || take_sample(p, record, sink) < 0)
 			sink->counts.samples_dropped++;
-		return header.time_ns;
+		return header.time_ns + sink->clock_offset_ns;
 	}
 
 	if (p && header.type == RECORD_STACK)

@@ -98,7 +98,7 @@ int capture_new(const struct capture_settings *settings, void (*take)(struct eve
 	if (!c)
 		return error_oom(error);
 
-	c->sink = (struct sink){ .take = pass_on, .userdata = c };
+	c->sink = (struct sink){ .take = pass_on, .userdata = c, .clock_offset_ns = kernel_clock_offset_ns() };
 	c->take = take;
 	c->userdata = userdata;
 

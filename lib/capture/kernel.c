@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/io.h"
 #include "base/parse.h"
 #include "base/text.h"
@@ -128,6 +129,23 @@ unsigned kernel_max_frequency(void)
 
 	(void)read_number_file("/proc/sys/kernel/perf_event_max_sample_rate", &rate);
 	return CLAMP(rate, 1, FREQUENCY_MAX);
+}
+
+int64_t kernel_clock_offset_ns(void)
+{
+	_cleanup_(buffer_free) struct buffer text = {};
+	char *rest;
+
+	if (read_file_at(AT_FDCWD, "/proc/self/timens_offsets", 4 * KIB, &text) < 0)
+		return 0;
+
+	const char *offset = startswith((char *)text.data, "monotonic");
+	if (!offset)
+		return 0;
+
+	int64_t seconds = strtoll(offset, &rest, 10);
+
+	return seconds * (int64_t)NSEC_PER_SEC + strtoll(rest, NULL, 10);
 }
 
 int cpu_list_parse(const char *text, cpu_list *into)

@@ -30,6 +30,9 @@ int kernel_explain_denial(int code, bool per_cpu, struct error *error);
 /* The highest rate that the kernel takes without throttling. It lowers that by itself when interrupts are slow. */
 unsigned kernel_max_frequency(void);
 
+/* How far our time namespace has moved CLOCK_MONOTONIC. Perf events and BPF programs use the host's. */
+int64_t kernel_clock_offset_ns(void);
+
 typedef VECTOR(int) cpu_list;
 
 /* Appends the CPUs of a list such as "0,3-7". */

@@ -15,6 +15,7 @@ struct sink {
 	void (*take)(struct event *e, void *userdata); /* Takes ownership. */
 	void *userdata;
 	struct capture_counts counts;
+	int64_t clock_offset_ns; /* Our CLOCK_MONOTONIC less that of the records. */
 };
 
 /* Reports that task records from that time up to now may be missing. */

@@ -79,10 +79,12 @@ static struct perf_event_attr make_attr(const struct sources *s, const struct so
 		.type = PERF_TYPE_SOFTWARE,
 		.config = source->roles & SOURCE_TICKS ? PERF_COUNT_SW_CPU_CLOCK : PERF_COUNT_SW_DUMMY,
 		.sample_period = source->roles & SOURCE_TICKS ? s->period_ns : 0,
+		.read_format = s->lacks_loss_counts ? 0 : PERF_FORMAT_LOST,
 		.disabled = 1,
 		.inherit = source->target.from_exec,
 		.enable_on_exec = source->target.from_exec,
 		.exclude_kernel = s->user_only,
+		.exclude_callchain_kernel = s->user_only,
 		.exclude_hv = 1,
 		.exclude_idle = 1,
 		.watermark = 1,
@@ -103,8 +105,13 @@ static int open_event(struct sources *s, struct perf_event_attr *attr, struct so
 	int who = t.cgroup_fd >= 0 ? t.cgroup_fd : t.pid;
 	int fd = syscall(SYS_perf_event_open, attr, who, t.cpu, -1, flags);
 
+	if (fd < 0 && errno == EINVAL && s->n == 0 && attr->read_format != 0) {
+		attr->read_format = 0;
+		fd = syscall(SYS_perf_event_open, attr, who, t.cpu, -1, flags);
+		s->lacks_loss_counts = fd >= 0 || errno != EINVAL;
+	}
 	if (fd < 0 && errno == EACCES && s->n == 0 && !s->user_only) {
-		attr->exclude_kernel = 1;
+		attr->exclude_kernel = attr->exclude_callchain_kernel = 1;
 		fd = syscall(SYS_perf_event_open, attr, who, t.cpu, -1, flags);
 		s->user_only = fd >= 0;
 	}
@@ -180,15 +187,30 @@ static void take_record(struct cursor bytes, void *userdata)
 		return;
 	}
 
-	*(takes_samples ? &sink->counts.samples_lost : &sink->counts.task_records_lost) += record.n_lost;
+	d->source->n_lost_in_records += record.n_lost;
 	d->has_gap |= record.n_lost > 0;
 	sink->counts.throttles += record.throttled;
 
 	if (record.event) {
+		record.event->time_ns += sink->clock_offset_ns;
 		if (!d->has_gap)
 			d->source->last_ns = record.event->time_ns;
 		sink->take(record.event, sink->userdata);
 	}
+}
+
+/* The record of a loss comes with the next that fits, and so never if the scope has fallen idle. Ask, if need be. */
+static void count_losses(struct sources *s, struct source *source, bool may_have_overflowed)
+{
+	struct capture_counts *counts = &s->sink->counts;
+	uint64_t n_lost = MAX(source->n_lost, source->n_lost_in_records), values[2];
+
+	if (may_have_overflowed && read(source->fd, values, sizeof(values)) == sizeof(values))
+		n_lost = MAX(n_lost, values[1]);
+
+	*(ring_takes_samples(s, source->roles) ? &counts->samples_lost : &counts->task_records_lost) +=
+		n_lost - source->n_lost;
+	source->n_lost = n_lost;
 }
 
 /*
@@ -200,6 +222,7 @@ static void drain_source(struct sources *s, struct source *source)
 	struct drain d = { s, source };
 	ssize_t fullest = perf_ring_drain(&source->ring, &s->scratch, take_record, &d);
 
+	count_losses(s, source, fullest > (ssize_t)source->ring.size / 2);
 	if (fullest < 0 || (size_t)fullest + TASK_RECORD_MAX > source->ring.size)
 		d.has_gap = true;
 	if (d.has_gap && (source->roles & SOURCE_TASKS)) {

@@ -28,6 +28,8 @@ struct source {
 	int fd;
 	struct perf_ring ring;
 	uint64_t last_ns; /* Nothing is missing up to here. */
+	uint64_t n_lost;
+	uint64_t n_lost_in_records;
 };
 
 struct sources {
@@ -44,8 +46,9 @@ struct sources {
 	int program_fd; /* -1 on the perf back end. */
 	uint64_t period_ns;
 	size_t stack_limit;
-	bool user_only;     /* We may not sample the kernel. */
-	size_t least_stack; /* The smallest stack copy that a small ring has forced on a source, or 0. */
+	bool lacks_loss_counts; /* The kernel is older than 6.0. */
+	bool user_only;         /* We may not sample the kernel. */
+	size_t least_stack;     /* The smallest stack copy that a small ring has forced on a source, or 0. */
 };
 
 int sources_init(struct sources *s, struct sink *sink);

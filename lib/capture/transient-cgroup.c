@@ -11,8 +11,7 @@
 
 #define NAME_PREFIX "profctl-record-"
 
-/* Processes may fork while they are being moved. */
-#define REMOVAL_ATTEMPTS 20
+#define ATTEMPTS 20
 
 typedef VECTOR(char *) directory_list;
 
@@ -56,8 +55,7 @@ static void dissolve(const char *directory)
 {
 	_cleanup_free_ char *parent = strndup(directory, path_basename(directory) - directory);
 
-	for (int attempt = 0; parent && rmdir(directory) < 0 && errno == EBUSY && attempt < REMOVAL_ATTEMPTS;
-	     attempt++) {
+	for (int attempt = 0; parent && rmdir(directory) < 0 && errno == EBUSY && attempt < ATTEMPTS; attempt++) {
 		_cleanup_(directory_list_free) directory_list below = {};
 
 		(void)cgroup_walk(directory, list_directory, &below);
@@ -67,9 +65,28 @@ static void dissolve(const char *directory)
 				(void)rmdir(below.items[i]);
 		}
 
-		/* A process that is exiting cannot be moved, and will be gone in a moment. */
+		/* Processes fork while they are being moved, and one that is exiting cannot be moved at all. */
 		usleep(attempt * 1000);
 	}
+}
+
+/* Until it is locked, someone may take it for stale and remove it. */
+static int make_locked_directory(const char *directory)
+{
+	int fd = -ENOENT;
+
+	for (int attempt = 0; attempt < ATTEMPTS && (fd == -ENOENT || fd == -EAGAIN); attempt++) {
+		usleep(attempt * 1000);
+		if (mkdir(directory, 0755) < 0 && errno != EEXIST)
+			return negative_errno();
+
+		fd = lock_directory(directory);
+		if (fd >= 0 && faccessat(fd, "cgroup.procs", F_OK, 0) < 0) {
+			closep(&fd);
+			fd = -ENOENT;
+		}
+	}
+	return fd;
 }
 
 int transient_cgroup_make(struct transient_cgroup *t, pid_t pid)
@@ -84,13 +101,13 @@ int transient_cgroup_make(struct transient_cgroup *t, pid_t pid)
 
 	if (asprintf(&directory, "%s%s/" NAME_PREFIX "%d", mount, streq(own, "/") ? "" : own, pid) < 0)
 		return -ENOMEM;
-	if (mkdir(directory, 0755) < 0)
-		return negative_errno();
 
-	t->lock_fd = lock_directory(directory);
+	t->lock_fd = make_locked_directory(directory);
+	if (t->lock_fd < 0)
+		return t->lock_fd;
+
 	t->directory = TAKE_PTR(directory);
-
-	r = t->lock_fd < 0 ? t->lock_fd : move_process(pid, t->directory);
+	r = move_process(pid, t->directory);
 	if (r < 0)
 		transient_cgroup_remove(t);
 	return r;
