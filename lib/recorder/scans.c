@@ -172,7 +172,7 @@ void scans_observe(struct scans *s, const struct event *e)
 	/* A forked child is likely to exec before anyone needs to know it, but its parent will fork again. */
 	if (e->type == EVENT_FORK)
 		plan_scan(s, model_find(s->model, e->parent.pid));
-	else if (e->type == EVENT_ATTACH || e->type == EVENT_ATTACH_THREAD)
+	else if (e->type == EVENT_ATTACH || e->type == EVENT_ATTACH_THREAD || e->type == EVENT_MMAP)
 		plan_scan(s, model_find(s->model, e->pid));
 	else if (e->type == EVENT_GAP)
 		plan_all_scans(s);

@@ -41,8 +41,12 @@ static int end_in_unknown(struct walk *w, enum unwind_end end)
 /* A space from after the sample may hold mappings that were made since. */
 static const struct mapping *find_mapping(const struct walk *w, uint64_t address)
 {
-	const struct mapping *mapping = space_find(w->space, address);
+	const struct mapping *mapping = space_find(w->recent, address);
 
+	if (mapping && mapping->seen_ns >= w->sample.image->doubt_ns)
+		return mapping;
+
+	mapping = space_find(w->space, address);
 	if (!mapping || !w->rescanned || mapping->seen_ns <= w->event->time_ns)
 		return mapping;
 	return mapping->scanned && w->event->time_ns >= w->sample.image->doubt_ns ? mapping : NULL;

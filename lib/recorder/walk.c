@@ -29,6 +29,8 @@ void walk_start(struct walk *w, struct walk_context *context, struct event *e, s
 	if (image && image->state != IMAGE_UNKNOWN) {
 		take_names(w);
 		w->space = space_ref(image->space);
+	} else if (image) {
+		w->recent = space_ref(image->space);
 	}
 }
 
@@ -192,6 +194,7 @@ void walk_clear(struct walk *w)
 
 	list_remove(&w->node);
 	space_unref(w->space);
+	space_unref(w->recent);
 	image_unref(w->sample.image);
 	event_free(w->event);
 

@@ -47,7 +47,8 @@ struct walk {
 
 	struct runtime_sample sample;
 	struct space *space;
-	bool rescanned; /* The space is one from after the sample. */
+	struct space *recent; /* Of a process that was not known: what records had told by the time of the sample. */
+	bool rescanned;       /* The space is one from after the sample. */
 	struct unwind_cursor cursor;
 	enum {
 		STEP_NONE,
