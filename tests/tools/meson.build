@@ -1,2 +1,3 @@
 executable('dump-object', 'dump-object.c', dependencies: lib)
 executable('generate-store', 'generate-store.c', dependencies: lib)
+executable('compare-unwinders', 'compare-unwinders.c', dependencies: lib)

@@ -19,5 +19,6 @@ def test_unit_under_sanitizers(name):
     build = os.environ.get("PROFD_SANITIZED_BUILD")
     if not build:
         pytest.skip("PROFD_SANITIZED_BUILD names no build with sanitizers")
-    result = run(Path(build).resolve() / "tests" / "unit" / name, env={**os.environ, "UBSAN_OPTIONS": "halt_on_error=1"})
+    program = Path(build).resolve() / "tests" / "unit" / name
+    result = run(program, env={**os.environ, "UBSAN_OPTIONS": "halt_on_error=1"})
     assert "[  PASSED  ]" in result.stderr

@@ -1,1 +1,1 @@
-unit_tests += files('test-interleavings.c')
+unit_tests += files('test-interleavings.c', 'test-model.c')

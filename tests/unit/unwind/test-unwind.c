@@ -1,0 +1,97 @@
+#include "../unit.h"
+#include "unwind/unwind.h"
+
+#define SP 0x7000
+
+static struct unwind_rule cfa_rule(enum reg reg, int32_t offset)
+{
+	struct unwind_rule rule = { .kind = RULE_CFA, .cfa_register = reg, .cfa_offset = offset };
+
+	for (size_t i = 0; i < N_CALLEE_SAVED; i++)
+		rule.slots[i] = SLOT_UNCHANGED;
+	return rule;
+}
+
+static struct unwind_cursor start(uint64_t fp)
+{
+	return (struct unwind_cursor){ { { [R_SP] = SP, [R_FP] = fp, [R_IP] = 0x400 }, REGS_ALL }, .exact = true };
+}
+
+/* On a stack of four words: 0x7010, 0x111, 0x7010, 0x222. */
+static enum unwind_end step(struct unwind_cursor *c, struct unwind_rule rule, bool stack_cut)
+{
+	_cleanup_(stack_copy_free) struct stack_copy stack = {};
+	const uint64_t words[] = { SP + 16, 0x111, SP + 16, 0x222 };
+
+	assert_ok(stack_copy_add(&stack, SP, words, sizeof(words)));
+	return unwind_step(c, &rule, &(struct unwind_input){ &stack, stack_cut });
+}
+
+static void test_caller_is_found_by_its_return_address_less_one(void **state)
+{
+	struct unwind_rule rule = cfa_rule(R_SP, 16);
+	struct unwind_cursor c = start(1);
+
+	rule.slots[0] = -16;
+	assert_int_equal(unwind_address(&c), 0x400);
+	assert_int_equal(step(&c, rule, false), UNWIND_GOES_ON);
+	assert_int_equal(unwind_address(&c), 0x110);
+	assert_int_equal(c.regs.value[R_FP], SP + 16);
+}
+
+static void test_register_that_an_epilogue_has_popped_keeps_its_value(void **state)
+{
+	struct unwind_rule rule = cfa_rule(R_SP, 16);
+	struct unwind_cursor c = start(0xabc);
+
+	rule.slots[0] = -24;
+	assert_int_equal(step(&c, rule, false), UNWIND_GOES_ON);
+	assert_int_equal(c.regs.value[R_FP], 0xabc);
+	assert_true(c.regs.known & (1 << R_FP));
+}
+
+static void test_scratch_register_is_not_trusted_in_a_caller(void **state)
+{
+	struct unwind_cursor c = start(0);
+
+	c.regs.value[R_11] = SP + 24;
+	assert_int_equal(step(&c, cfa_rule(R_SP, 16), false), UNWIND_GOES_ON);
+	assert_int_equal(step(&c, cfa_rule(R_11, 8), false), UNWIND_BAD_FRAME);
+}
+
+static void test_step_must_move_up_the_stack(void **state)
+{
+	struct unwind_cursor c = start(SP + 16);
+
+	assert_int_equal(step(&c, cfa_rule(R_SP, 0), false), UNWIND_BAD_FRAME);
+	assert_int_equal(step(&c, (struct unwind_rule){ .kind = RULE_NONE }, false), UNWIND_GOES_ON);
+	assert_int_equal(step(&c, (struct unwind_rule){ .kind = RULE_NONE }, false), UNWIND_NO_RULE);
+}
+
+static void test_end_of_the_copy_tells_why(void **state)
+{
+	struct unwind_cursor c = start(0);
+
+	assert_int_equal(step(&c, cfa_rule(R_SP, 1 << 20), true), UNWIND_STACK_LIMIT);
+	assert_int_equal(step(&c, cfa_rule(R_SP, 36), false), UNWIND_STACK_UNREADABLE);
+}
+
+static void test_every_incomplete_end_has_a_marker(void **state)
+{
+	for (enum unwind_end end = UNWIND_COMPLETE + 1; end < N_UNWIND_ENDS; end++)
+		assert_memory_equal(unwind_end_marker(end), "[incomplete: ", 13);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_caller_is_found_by_its_return_address_less_one),
+		cmocka_unit_test(test_register_that_an_epilogue_has_popped_keeps_its_value),
+		cmocka_unit_test(test_scratch_register_is_not_trusted_in_a_caller),
+		cmocka_unit_test(test_step_must_move_up_the_stack),
+		cmocka_unit_test(test_end_of_the_copy_tells_why),
+		cmocka_unit_test(test_every_incomplete_end_has_a_marker),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
