@@ -11,9 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from support.cgroups import cgroup2_mount
 from support.pprof import read
-from support.programs import build_fixture, run, wait_until
+from support.programs import PROFCTL, build_fixture, run, wait_until
 from support.service import (Worker, assert_accounted_for, assert_refused, count, faults, samples_in, seconds_of,
                              unstored_samples, worker_program)
 from support.store_names import NS, stored_files
@@ -72,7 +71,7 @@ def test_after_100_kills_every_file_opens_and_every_stored_sample_counts_once(ma
     assert count(read(tmp_path / "all.pb.gz").samples) == count(samples_in(ever.values())) > 0
 
 
-def test_no_helper_and_no_cgroup_outlives_a_killed_daemon(make_daemon, worker, backend):
+def test_no_helper_outlives_a_killed_daemon(make_daemon, worker, backend):
     daemon = make_daemon(capture=backend).start()
     worker.work("busy", 0.1)
     daemon.snapshot()
@@ -80,7 +79,17 @@ def test_no_helper_and_no_cgroup_outlives_a_killed_daemon(make_daemon, worker, b
     daemon.kill()
     assert helpers
     wait_until(lambda: all(map(is_gone, helpers)), "the helpers to exit")
-    assert list(cgroup2_mount().glob(f"profd*-{daemon.process.pid}")) == []
+
+
+def test_the_cgroup_of_a_killed_recording_does_not_outlive_the_next_start(make_daemon, cgroup, tmp_path):
+    recording = cgroup.start(PROFCTL, "record", "-o", tmp_path / "profile", "--", "sh", "-c", "echo; exec sleep 600",
+                             stdout=subprocess.PIPE)
+    recording.stdout.readline()
+    [transient] = cgroup.path.glob("profctl-record-*")
+    recording.kill()
+    recording.wait()
+    make_daemon().start()
+    assert not transient.exists()
 
 
 @contextlib.contextmanager
