@@ -18,6 +18,7 @@ static int (*const workers[N_JOBS])(struct worker *w, struct cursor request, str
 	[JOB_OPEN] = opener_open,
 	[JOB_OPEN_DEBUG] = opener_open_debug,
 	[JOB_OPEN_KERNEL] = opener_open_kernel,
+	[JOB_LIST_KERNEL_CODE] = opener_list_kernel_code,
 	[JOB_SCAN] = opener_scan,
 	[JOB_LIST] = opener_list,
 	[JOB_FIND_CGROUP] = opener_find_cgroup,

@@ -28,12 +28,13 @@ static inline int message_take(struct cursor *stream, int *ret_code, struct curs
 
 enum job {
 	/* The opener's. */
-	JOB_OPEN,        /* open_request and the path → open_reply */
-	JOB_OPEN_DEBUG,  /* debug_request and the path of the stripped file → nothing */
-	JOB_OPEN_KERNEL, /* A handle → nothing */
-	JOB_SCAN,        /* process_id → scan_reply, its threads, and each region with its path; 1 if denied */
-	JOB_LIST,        /* Cgroup directories, each with its NUL, or none for the host → PIDs */
-	JOB_FIND_CGROUP, /* cgroup_request → its path */
+	JOB_OPEN,             /* open_request and the path → open_reply */
+	JOB_OPEN_DEBUG,       /* debug_request and the path of the stripped file → nothing */
+	JOB_OPEN_KERNEL,      /* A handle → nothing */
+	JOB_SCAN,             /* process_id → scan_reply, its threads, and each region with its path; 1 if denied */
+	JOB_LIST,             /* Cgroup directories, each with its NUL, or none for the host → PIDs */
+	JOB_FIND_CGROUP,      /* cgroup_request → its path */
+	JOB_LIST_KERNEL_CODE, /* kernel_code_state → the new one, and each new kernel_function with its name */
 	JOB_RUNTIME_OPEN,
 
 	/* The reader's. */
@@ -107,6 +108,17 @@ struct scan_reply {
 struct cgroup_request {
 	uint64_t id;
 	struct process_id member;
+};
+
+struct kernel_code_state {
+	uint64_t modules;      /* Differs whenever they do. */
+	uint64_t last_program; /* The ID of the last BPF program that has been listed. */
+};
+
+struct kernel_function {
+	uint64_t address;
+	uint64_t size;
+	uint64_t loaded_ns;
 };
 
 enum code_source {

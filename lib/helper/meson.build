@@ -4,6 +4,7 @@ lib_sources += files(
   'helper.c',
   'helpers.c',
   'opener-files.c',
+  'opener-kernel.c',
   'opener-processes.c',
   'reader.c',
   'sandbox.c',

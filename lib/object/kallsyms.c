@@ -2,6 +2,7 @@
 
 #include <libdeflate.h>
 #include <stdio.h>
+#include <xxhash.h>
 
 #include "base/hash.h"
 #include "base/text.h"
@@ -82,6 +83,10 @@ static int parse_line(struct parser *p, char *text)
 	};
 	if (*end)
 		return 0;
+
+	/* BPF programs lie packed among code that is not listed, so without their sizes they would name that too. */
+	if (module && streq(module, "[bpf]") && startswith(name, "bpf_prog_"))
+		line.is_code = false;
 	if (line.address == 0) {
 		p->saw_zero = true;
 		return 0;
@@ -260,6 +265,15 @@ void kallsyms_free(struct kallsyms *k)
 		free(block->packed);
 	vector_free(&k->blocks);
 	free(k);
+}
+
+uint64_t kallsyms_identity(const struct kallsyms *k)
+{
+	uint64_t hash = 0;
+
+	VECTOR_FOREACH (block, &k->blocks)
+		hash = XXH3_64bits_withSeed(block->packed, block->packed_size, hash + block->range.start);
+	return hash | 1;
 }
 
 static int paint_block(const struct block *block, struct canvas *canvas)

@@ -1,4 +1,4 @@
-/* The names of the kernel's functions, its modules' and its BPF programs', kept compressed. */
+/* The names of the kernel's functions, and its modules', kept compressed. */
 #pragma once
 
 #include "object/canvas.h"
@@ -12,5 +12,8 @@ int kallsyms_parse(struct cursor text, struct kallsyms **ret);
 int kallsyms_read(int fd, struct kallsyms **ret);
 
 void kallsyms_free(struct kallsyms *k);
+
+/* Differs between tables that place their functions differently. */
+uint64_t kallsyms_identity(const struct kallsyms *k);
 
 int kallsyms_paint(const struct kallsyms *k, struct canvas *canvas);

@@ -132,7 +132,7 @@ int object_open_kernel(int fd, struct object **ret)
 	if (r < 0)
 		return r;
 
-	o->info.identity = 1;
+	o->info.identity = kallsyms_identity(o->kernel);
 	*ret = TAKE_PTR(o);
 	return 0;
 }

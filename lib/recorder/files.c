@@ -268,6 +268,15 @@ void files_attach_fresh(struct files *all, struct event *e)
 			    0, false);
 }
 
+bool files_reread_kernel(struct files *all)
+{
+	if (all->kernel->handle != 0)
+		return false;
+
+	start_check(all->kernel, (struct mapping_id){}, 0, true);
+	return all->kernel->handle != 0;
+}
+
 static int check_for_stack(const struct mapping *mapping, const struct image *image, bool reopen)
 {
 	struct code_file *file = code_file_of(mapping->file);

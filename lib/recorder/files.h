@@ -74,6 +74,9 @@ void files_attach(struct files *all, struct region *region);
 /* The same for an mmap record that has just been read. Opens the file now, while its process is still there. */
 void files_attach_fresh(struct files *all, struct event *e);
 
+/* Has the kernel's symbols read again. False if that cannot begin just now. */
+bool files_reread_kernel(struct files *all);
+
 static inline struct code_file *code_file_of(const struct mapped_file *file)
 {
 	return CONTAINER_OF(file, struct code_file, mapped);

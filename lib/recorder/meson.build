@@ -2,6 +2,7 @@ lib_sources += files(
   'barriers.c',
   'cgroups.c',
   'files.c',
+  'kernel-code.c',
   'objects.c',
   'pace.c',
   'recorder.c',

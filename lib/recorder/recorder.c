@@ -58,6 +58,7 @@ static bool release_in_order(struct recorder *r, uint64_t until_ns)
 
 		model_apply(&r->model, e);
 		scans_observe(&r->scans, e);
+		kernel_code_observe(&r->kernel_code, e);
 
 		/* Those that waited for the scan must see its mappings before later records change them. */
 		if (e->type == EVENT_SCAN && r->walks.n_waiting > 0)
@@ -127,10 +128,11 @@ static int join_stages(struct recorder *r, sd_event *event)
 	r->scans = (struct scans){ r->helpers, &r->model, &r->files, r->capture, enqueue, r };
 	r->sites = calloc(1, sizeof(*r->sites));
 	walks_init(&r->walks, (struct walk_context){ r->helpers, r->capture, &r->files, r->sites, &r->cgroups,
-						     &r->scans, &r->runtimes });
+						     &r->scans, &r->runtimes, &r->kernel_code });
 
 	if (files_init(&r->files, r->helpers, &r->model) < 0 || !r->sites || recorder_start_window(r) < 0 ||
-	    runtimes_init(&r->runtimes, event, r->helpers, r->capture, &r->model) < 0)
+	    runtimes_init(&r->runtimes, event, r->helpers, r->capture, &r->model) < 0 ||
+	    kernel_code_init(&r->kernel_code, r->helpers, &r->files) < 0)
 		return -ENOMEM;
 
 	/* Reading the kernel's symbols takes a while, and nearly every recording needs them. */
@@ -192,6 +194,7 @@ void recorder_free(struct recorder *r)
 	runtimes_done(&r->runtimes);
 	scans_done(&r->scans);
 	cgroups_done(&r->cgroups);
+	kernel_code_done(&r->kernel_code);
 	files_done(&r->files);
 	helpers_free(r->helpers);
 	capture_free(r->capture);

@@ -23,6 +23,7 @@ struct recorder {
 	struct order order;
 	struct model model;
 	struct files files;
+	struct kernel_code kernel_code;
 	struct cgroups cgroups;
 	struct scans scans;
 	struct active_runtimes runtimes;

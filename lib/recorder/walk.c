@@ -80,10 +80,18 @@ static int name_kernel_frames(struct walk *w)
 	const struct sample *sample = &w->event->sample;
 
 	for (size_t i = w->stack.n; i < sample->n_kernel; i++) {
+		uint64_t address = sample->kernel_chain[i] - (i > 0);
 		const struct site *site;
+		const char *program;
 
-		int r = sites_find(w->context->sites, w->window, &kernel, NULL, sample->kernel_chain[i] - (i > 0),
-				   &site);
+		int r = kernel_code_find(w->context->kernel_code, address, w->event->time_ns, w->sample.hurry,
+					 &program);
+		if (r > 0 && (r = push_plain_frame(w, FRAME_KERNEL, program, false)) == 0)
+			continue;
+		if (r < 0)
+			return r;
+
+		r = sites_find(w->context->sites, w->window, &kernel, NULL, address, &site);
 		if (r == -ENOMEM || (r == -EAGAIN && !w->sample.hurry))
 			return r;
 		if (r < 0)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "recorder/cgroups.h"
+#include "recorder/kernel-code.h"
 #include "recorder/runtimes.h"
 #include "recorder/scans.h"
 #include "recorder/sites.h"
@@ -21,6 +22,7 @@ struct walk_context {
 	struct cgroups *cgroups;
 	struct scans *scans;
 	struct active_runtimes *runtimes;
+	struct kernel_code *kernel_code;
 	uint64_t n_slow_steps;
 };
 

@@ -1,0 +1,35 @@
+"""BPF programs. Modules need a machine of the test's own, and are in tests/guest."""
+import re
+import subprocess
+import time
+from pathlib import Path
+
+from support.naming import share
+from support.programs import build_fixture
+
+
+def name_in_kallsyms(name):
+    return re.search(rf"bpf_prog_\w+_{name}\b", Path("/proc/kallsyms").read_text())[0]
+
+
+def assert_program_is_named(session, process, name):
+    expected = name_in_kallsyms(name)
+    samples = session.finish(process).samples
+    assert {frame for s in samples for frame in s.stack if re.fullmatch(r"bpf_prog_\w+_filter", frame)} == {expected}
+    assert share(samples, lambda s: expected in s.stack) > 0.5
+
+
+def test_programs_that_follow_each_other(session):
+    for name in "first_filter", "second_filter":
+        process = session.start(build_fixture("names/socket-filter.c"), name)
+        process.stdout.readline()
+        assert_program_is_named(session, process, name)
+
+
+def test_program_that_was_loaded_outside_the_scope(session):
+    with subprocess.Popen([build_fixture("names/socket-filter.c"), "outer_filter"], stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        time.sleep(1.1)
+        (session.cgroup.path / "cgroup.procs").write_text(str(process.pid))
+        assert_program_is_named(session, process, "outer_filter")
