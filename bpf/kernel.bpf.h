@@ -33,16 +33,7 @@ struct css_set {
 	struct cgroup *dfl_cgrp;
 };
 
-struct inode {
-	unsigned long i_ino;
-};
-
-struct file {
-	struct inode *f_inode;
-};
-
 struct mm_struct {
-	struct file *exe_file;
 	unsigned long start_stack;
 };
 

@@ -16,7 +16,6 @@
 #define PYTHON_PROLOGUE_SIZE 256
 
 #define PYTHON_THREAD_HINTS 4096
-#define PYTHON_CALL_SLOTS 256
 
 /* From 3.14 on, the low bits of a frame's references are tags. */
 #define REFERENCE_TAGS 1ULL
@@ -35,10 +34,6 @@ struct {
 	__type(key, __u32);
 	__type(value, __u64);
 } python_threads SEC(".maps");
-
-/* Inode numbers of executables, and PIDs: see call_for_registration(). */
-__u64 python_programs[PYTHON_CALL_SLOTS] = {};
-__u32 python_called[PYTHON_CALL_SLOTS] = {};
 
 static __always_inline void end_walk(struct python_walk *w, enum python_end end)
 {
@@ -275,23 +270,7 @@ static __always_inline void begin_walk(struct python_walk *w, const struct pytho
 		has_cframes(&process->layout) && sample->regs.ip - process->loop < PYTHON_PROLOGUE_SIZE;
 }
 
-/*
- * User space may leave task records unread for much of a short script's life. So it is woken, once for each process,
- * when a program that has run Python before turns up under a PID that is not registered.
- */
-static __always_inline void call_for_registration(__u64 program, const struct record_sample *sample)
-{
-	struct piece_start call = { piece_header(sample, RECORD_RUNTIME), { PYTHON_PIECE_CALL } };
-
-	if (python_programs[program % PYTHON_CALL_SLOTS] != program ||
-	    python_called[sample->pid % PYTHON_CALL_SLOTS] == sample->pid)
-		return;
-
-	python_called[sample->pid % PYTHON_CALL_SLOTS] = sample->pid;
-	bpf_ringbuf_output(&ring, &call, sizeof(call), BPF_RB_FORCE_WAKEUP);
-}
-
-/* Returns false if the ring is full. Any other process pays for two lookups. */
+/* Returns false if the ring is full. Any other process pays for one lookup. */
 static __always_inline bool take_python_stack(struct task_struct *task, const struct record_sample *sample)
 {
 	const struct python_process *process = bpf_map_lookup_elem(&python_pids, &sample->pid);
@@ -299,10 +278,7 @@ static __always_inline bool take_python_stack(struct task_struct *task, const st
 
 	/* Python knows a thread by pthread_self(), which glibc and musl both make the thread pointer. */
 	__u64 thread_id = task->thread.fsbase;
-	__u64 program = task->mm->exe_file->f_inode->i_ino;
 
-	if (!process)
-		call_for_registration(program, sample);
 	if (!process || !w || !thread_id)
 		return true;
 
@@ -313,8 +289,6 @@ static __always_inline bool take_python_stack(struct task_struct *task, const st
 	if (w->state != WALK_ENDED)
 		end_walk(w, PYTHON_END_TOO_DEEP);
 
-	if (w->n_frames > 0 && python_programs[program % PYTHON_CALL_SLOTS] != program)
-		python_programs[program % PYTHON_CALL_SLOTS] = program;
 	if (w->n_frames > 0 || w->out.stack.end != PYTHON_END_WHOLE)
 		send_piece(w, &w->out.start, PYTHON_PIECE_STACK,
 			   sizeof(w->out.stack) + w->n_frames * sizeof(struct python_frame),

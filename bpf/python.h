@@ -81,7 +81,6 @@ enum python_piece_type {
 	PYTHON_PIECE_LINES,             /* Any number of these make the line table, or its start. */
 	PYTHON_PIECE_CODE,              /* python_code */
 	PYTHON_PIECE_STACK,             /* python_stack, and its frames from the innermost on */
-	PYTHON_PIECE_CALL,              /* Empty. It only wakes user space. */
 };
 
 /* Followed by the characters. */
