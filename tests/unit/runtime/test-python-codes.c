@@ -1,5 +1,7 @@
 #include "../unit.h"
 
+#include <bpf/bpf.h>
+
 #include "runtime/python/codes.h"
 
 /* In 3.10's format: four bytes of code on the first line, then four on the line after the next. */
@@ -128,6 +130,36 @@ static void test_the_longest_unused_go_first(void **state)
 	assert_string_equal(name_of(f, 100), "f");
 }
 
+static uint64_t sent_slot(int fd, uint32_t slot)
+{
+	uint64_t key;
+
+	assert_ok(bpf_map_lookup_elem(fd, &slot, &key));
+	return key;
+}
+
+static void test_what_is_forgotten_or_missing_is_asked_for_again(void **state)
+{
+	_cleanup_close_ int fd = bpf_map_create(BPF_MAP_TYPE_ARRAY, NULL, 4, 8, PYTHON_SENT_SLOTS, NULL);
+	struct fixture *f = *state;
+
+	if (fd < 0) {
+		print_message("Needs the right to make a BPF map\n");
+		skip();
+	}
+
+	f->codes.sent_fd = fd;
+	for (uint32_t key = 1; key <= 101; key++)
+		assert_ok(bpf_map_update_elem(fd, &key, &(uint64_t){ key }, BPF_ANY));
+	for (uint64_t key = 1; key <= 100; key++)
+		describe(f, key, 1, cursor_over("f", 1), sizeof(table));
+	assert_string_equal(name_of(f, 101), FRAME_NAME_UNKNOWN);
+
+	assert_int_equal(sent_slot(fd, 1), 0);
+	assert_int_equal(sent_slot(fd, 100), 100);
+	assert_int_equal(sent_slot(fd, 101), 0);
+}
+
 static void test_each_window_gets_ids_of_its_own(void **state)
 {
 	_cleanup_(profile_freep) struct profile *next = profile_new();
@@ -147,6 +179,8 @@ int main(void)
 		cmocka_unit_test_setup_teardown(test_a_key_without_texts_does_not_get_the_last_ones, set_up, tear_down),
 		cmocka_unit_test_setup_teardown(test_the_longest_line_table_is_kept, set_up, tear_down),
 		cmocka_unit_test_setup_teardown(test_the_longest_unused_go_first, set_up, tear_down),
+		cmocka_unit_test_setup_teardown(test_what_is_forgotten_or_missing_is_asked_for_again, set_up,
+						tear_down),
 		cmocka_unit_test_setup_teardown(test_each_window_gets_ids_of_its_own, set_up, tear_down),
 	};
 
