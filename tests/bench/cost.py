@@ -1,0 +1,201 @@
+#!/usr/bin/python3
+"""What profd costs, beside other profilers and against its targets. Samples only cgroups of its own."""
+import argparse
+import contextlib
+import os
+import re
+import statistics
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from bench import profilers  # noqa: E402
+from support import pprof, workloads  # noqa: E402
+from support.cgroups import Cgroup  # noqa: E402
+from support.daemon import Daemon  # noqa: E402
+
+N_CPUS = os.cpu_count()
+MIB = 1 << 20
+OTHERS = {
+    "no profiler": profilers.no_profiler,
+    "empty sampler": profilers.empty_sampler,
+    "perf -g": profilers.perf("fp"),
+    "perf dwarf": profilers.perf("dwarf"),
+    "bpftrace": profilers.bpftrace,
+}
+
+
+def spread(values, scale=1):
+    values = [value * scale for value in values]
+    return f"{statistics.median(values):.4g} ({min(values):.4g}-{max(values):.4g})"
+
+
+def print_runs(name, runs):
+    print(f"\n{name + ': median (range)':28} {'workload, ms':22} {'profiler, ms':22} {'in BPF, ms':22} complete, %")
+    for profiler, some in runs.items():
+        columns = [spread([getattr(run, field) for run in some], scale) if getattr(some[0], field) else "-"
+                   for field, scale in (("workload_s", 1e3), ("profiler_s", 1e3), ("bpf_s", 1e3), ("complete", 100))]
+        print(f"  {profiler:26}", *(f"{column:22}" for column in columns), flush=True)
+
+
+def compare(options):
+    """Every profiler in turn on each workload, round after round."""
+    for name in options.workload or workloads.ALL:
+        argv, runs = workloads.command(name), defaultdict(list)
+        with Cgroup() as ours, Cgroup() as theirs:
+            profilers.no_profiler(theirs, argv)
+            with Daemon(cgroup=ours.path, frequency=profilers.FREQUENCY, capture="bpf") as daemon:
+                runs["profd, start and first run"].append(profilers.profd(daemon, ours, argv, from_start=True))
+                for _ in range(options.rounds):
+                    runs["profd"].append(profilers.profd(daemon, ours, argv))
+                    for profiler in options.beside or OTHERS:
+                        runs[profiler].append(OTHERS[profiler](theirs, argv))
+        print_runs(name, runs)
+
+        def median(profiler, field):
+            return statistics.median(getattr(run, field) for run in runs[profiler])
+
+        yield f"{name}: incomplete stacks, %", 100 - 100 * median("profd", "complete"), 3 if name == "g++" else 1
+        if "perf dwarf" in runs:
+            yield (f"{name}: CPU over perf dwarf's", median("profd", "profiler_s") / median("perf dwarf", "profiler_s"),
+                   0.2 if name == "tiny builds" else 0.1)
+
+
+@contextlib.contextmanager
+def under_load(names, warm_up_s=15, **settings):
+    """A daemon that has sampled those workloads, which keep every CPU busy, for a while."""
+    with Cgroup() as cgroup, Daemon(cgroup=cgroup.path, capture="bpf", **settings) as daemon:
+        for copy in range(-(-N_CPUS // len(names)) if names else 0):
+            for name in names:
+                cgroup.start(*workloads.command(name, forever=True), cwd=tempfile.mkdtemp(dir="."))
+        time.sleep(warm_up_s)
+        yield daemon
+
+
+def processes(daemon):
+    pid = daemon.process.pid
+    return [pid, *Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
+def memory_mib(daemon):
+    """Kernels differ in how they count mapped rings, so those are left out, and added at their full size."""
+    mappings = [block for pid in processes(daemon)
+                for block in Path(f"/proc/{pid}/smaps").read_text().split("VmFlags:") if "anon_inode:" not in block]
+    pss_kib = sum(int(size) for block in mappings for size in re.findall(r"^Pss: +(\d+)", block, re.MULTILINE))
+    return (pss_kib * 1024 + daemon.status()["cost"]["ring_bytes"]) / MIB
+
+
+def watch(daemon, seconds):
+    """Returns the daemon's share of one CPU, that of BPF, and the samples taken and lost in a second."""
+    before, started = daemon.status(), time.monotonic()
+    time.sleep(seconds)
+    after, elapsed = daemon.status(), time.monotonic() - started
+    costs = [(b - a) / elapsed for a, b in zip(profilers.cost_s(before), profilers.cost_s(after))]
+    return *costs, *((after["samples"][key] - before["samples"][key]) / elapsed for key in ("taken", "lost"))
+
+
+def defaults(options):
+    with under_load(workloads.LONG_LIVED, 45, interval="60s", cpu_budget=1) as daemon:
+        own, bpf, taken, _ = watch(daemon, 60)
+    print(f"\nAt the defaults: {taken:.0f} samples a second; {1e6 * own / taken:.1f} us each, {1e6 * bpf / taken:.1f} in BPF")
+    yield "CPU at the defaults, % of the machine", 100 * (own + bpf) / N_CPUS, 0.15
+
+
+def memory(options):
+    with under_load(workloads.ALL, 0, interval="60s", cpu_budget=1) as daemon:
+        readings = [time.sleep(2) or memory_mib(daemon) for _ in range(35)]
+    print(f"\nMemory with all five workloads, MiB: {spread(readings)}")
+    yield "memory at its highest, MiB", max(readings), 48
+
+
+def idle(options):
+    def read(daemon):
+        tasks = [task for pid in processes(daemon) for task in Path(f"/proc/{pid}/task").iterdir()]
+        return (sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9,
+                sum(int(re.search(r"\nvoluntary_ctxt_switches:\s+(\d+)", (task / "status").read_text())[1])
+                    for task in tasks))
+
+    with under_load([], 3, interval="60s", cpu_budget=1) as daemon:
+        before = read(daemon)
+        time.sleep(60)
+        after = read(daemon)
+    yield "idle: wake-ups a second", (after[1] - before[1]) / 60, 2
+    yield "idle: % of one CPU", 100 * (after[0] - before[0]) / 60, 0.02
+
+
+def size(options):
+    """Windows of 6,000 samples, taken at a higher rate to save time, and so over fewer seconds."""
+    sizes = {}
+    for name in options.workload or workloads.ALL:
+        with under_load([name], 2, frequency=400 // N_CPUS) as daemon:
+            daemon.snapshot()
+            first = daemon.status()["samples"]["taken"]
+            while daemon.status()["samples"]["taken"] < first + 5950:
+                time.sleep(0.1)
+            path = daemon.snapshot()
+            sizes[name] = path.stat().st_size / pprof.read(path).count()
+    print("\nBytes a sample:", ", ".join(f"{name} {value:.1f}" for name, value in sizes.items()))
+    yield "bytes a sample, mean", statistics.mean(sizes.values()), 20
+
+
+def snapshot(options):
+    """The store is in memory, where fsync() takes no time."""
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as store:
+        with under_load(workloads.ALL, 5, frequency=3000 // N_CPUS // 2, store=f"{store}/store") as daemon:
+            times = []
+            for _ in range(9):
+                daemon.snapshot()
+                time.sleep(2)
+                started = time.monotonic()
+                daemon.profctl("snapshot")
+                times.append(1e3 * (time.monotonic() - started))
+    print(f"\nprofctl snapshot of 3,000 samples with every CPU busy, ms: {spread(times)}")
+    yield "snapshot, ms", statistics.median(times), 250
+
+
+def rate(options):
+    with under_load(workloads.LONG_LIVED, 10, frequency=12000 // N_CPUS, interval="10s") as daemon:
+        own, bpf, taken, _ = watch(daemon, 20)
+        lost = daemon.status()["samples"]["lost"]
+    print(f"\n{taken:.0f} samples a second take {100 * own:.1f}% of one CPU, and {100 * bpf:.1f}% in BPF")
+    yield "samples a second short of 10,000", max(10000 - taken, 0), 0
+    yield "samples lost at that rate", lost, 0
+
+
+def big_host(options):
+    """As many samples a second as 128 busy CPUs give at the default rate, for more than one whole window."""
+    with under_load(workloads.LONG_LIVED, 15, frequency=128 * 49 // N_CPUS, interval="60s") as daemon:
+        readings = [(watch(daemon, 5), memory_mib(daemon)) for _ in range(14)]
+        samples = daemon.status()["samples"]
+    own, _, taken, _ = (statistics.mean(column) for column in zip(*(reading[0] for reading in readings)))
+    print(f"\nThe samples of 128 CPUs, {taken:.0f} a second: {100 * own:.1f}% of one CPU, or {100 * own / 128:.3f}% of "
+          f"that host; at most {max(reading[1] for reading in readings):.0f} MiB")
+    yield "samples lost at the rate of 128 CPUs", samples["lost"], 0
+
+
+PARTS = {part.__name__: part for part in (compare, defaults, memory, idle, size, snapshot, rate, big_host)}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--part", action="append", choices=PARTS, help="default: all")
+    parser.add_argument("--workload", action="append", choices=workloads.ALL, help="default: all")
+    parser.add_argument("--beside", action="append", choices=OTHERS, help="default: all")
+    parser.add_argument("--rounds", type=int, default=3)
+    options = parser.parse_args()
+
+    with tempfile.TemporaryDirectory() as directory, contextlib.chdir(directory):
+        results = [result for part in options.part or PARTS for result in PARTS[part](options)]
+
+    print(f"\n{'':44} {'measured':>9} {'at most':>8}")
+    for name, value, target in results:
+        print(f"{name:44} {value:9.3g} {target:8g}  {'' if value <= target else 'MISSED'}")
+    return int(any(value > target for _, value, target in results))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
