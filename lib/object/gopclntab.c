@@ -6,6 +6,9 @@
 #define MAGIC_1_18 0xfffffff0
 #define MAGIC_1_20 0xfffffff1
 
+/* From Go 1.26 on the header no longer says where the code starts, but moduledata has a section of its own. */
+#define MODULE_TEXT_OFFSET 176
+
 enum {
 	FLAG_TOP_FRAME = 1 << 0,
 	FLAG_WRITES_SP = 1 << 1
@@ -106,7 +109,7 @@ static bool open_at(struct gopclntab *t, const struct elf_file *file, uint64_t a
 {
 	struct cursor table = elf_file_at(file, address), c = table;
 	struct header h;
-	GElf_Shdr text;
+	GElf_Shdr module;
 
 	if (cursor_read(&c, &h) < 0 || (h.magic != MAGIC_1_18 && h.magic != MAGIC_1_20))
 		return false;
@@ -123,7 +126,8 @@ static bool open_at(struct gopclntab *t, const struct elf_file *file, uint64_t a
 		return false;
 
 	return try_text(t, read_pointer(file, address + offsetof(struct header, text))) ||
-	       (elf_file_section(file, ".text", &text) && try_text(t, text.sh_addr));
+	       (elf_file_section(file, ".go.module", &module) &&
+		try_text(t, read_pointer(file, module.sh_addr + MODULE_TEXT_OFFSET)));
 }
 
 static bool is_go_program(const struct elf_file *file)
