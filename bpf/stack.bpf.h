@@ -6,6 +6,9 @@
 /* What is copied of a stack whose extent is not known, such as a coroutine's. */
 #define STACK_GUESS (32 << 10)
 
+/* A function may keep things this far below the stack pointer. Some of OpenSSL's keep their caller's frame there. */
+#define RED_ZONE 128
+
 /* Where the signal interrupted the thread is known only after unwinding, so take the outer end of its own stack. */
 static __always_inline int copy_signal_stacks(struct task_struct *task, __u64 sp)
 {
@@ -30,7 +33,7 @@ static __always_inline int copy_user_stack(struct task_struct *task, const struc
 
 	__u64 top = find_stack_top(task, sp);
 	if (top)
-		return copy_range(sp, top, stack_limit);
+		return copy_range(sp - RED_ZONE, top, stack_limit);
 
-	return copy_range(sp, ~0ULL, stack_limit < STACK_GUESS ? stack_limit : STACK_GUESS);
+	return copy_range(sp - RED_ZONE, ~0ULL, stack_limit < STACK_GUESS ? stack_limit : STACK_GUESS);
 }

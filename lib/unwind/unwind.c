@@ -125,26 +125,30 @@ static enum unwind_end step_out_of_signal(struct unwind_cursor *c, const struct 
 	return UNWIND_GOES_ON;
 }
 
-/* Returns which registers the caller has. */
+/*
+ * Returns which registers the caller has. A scratch register is passed on as it is: CFI that needs one at a call is
+ * that of hand-written code, which knows that its callee leaves it alone.
+ */
 static uint32_t restore_registers(struct regs *regs, const struct unwind_rule *rule, uint64_t base,
 				  const struct stack_copy *stack)
 {
-	uint32_t preserved = 0;
+	uint32_t known = regs->known;
 
 	for (size_t i = 0; i < N_CALLEE_SAVED; i++) {
 		enum reg reg = callee_saved[i];
 		uint64_t slot = base + rule->slots[i];
 
-		if (rule->slots[i] == SLOT_LOST)
+		if (rule->slots[i] == SLOT_UNCHANGED)
 			continue;
 
-		/* CFI often ignores an epilogue's pops. A slot below the stack pointer has been restored already. */
-		if (rule->slots[i] == SLOT_UNCHANGED || slot < regs->value[R_SP])
-			preserved |= regs->known & BIT(reg);
-		else if (stack_copy_read(stack, slot, &regs->value[reg]))
-			preserved |= BIT(reg);
+		/* CFI often ignores an epilogue's pops, so a slot that lies below the copy has been restored already.
+		 */
+		if (rule->slots[i] != SLOT_LOST && stack_copy_read(stack, slot, &regs->value[reg]))
+			known |= BIT(reg);
+		else if (rule->slots[i] == SLOT_LOST || slot >= regs->value[R_SP])
+			known &= ~BIT(reg);
 	}
-	return preserved;
+	return known;
 }
 
 static enum unwind_end step_by_cfa(struct unwind_cursor *c, const struct unwind_rule *rule,

@@ -101,6 +101,11 @@ def test_assembly(record, form):
     assert_all(matching(record.command(assembly(form), 150, 10), within(form)), reaches_main("caller", form))
 
 
+def test_frame_kept_below_the_stack_pointer(record_bpf):
+    profile = record_bpf.command(assembly("cfa_in_red_zone"), 150, 10)
+    assert_all(matching(profile, within("cfa_in_red_zone")), reaches_main("caller", "cfa_in_red_zone"))
+
+
 def test_assembly_that_cannot_be_unwound_says_so(record):
     samples = matching(record.command(assembly("no_cfi_and_no_frame"), 150, 10), within("no_cfi_and_no_frame"))
     expected = ["[incomplete: no unwind information]", "no_cfi_and_no_frame"]

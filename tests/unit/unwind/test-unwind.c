@@ -50,13 +50,24 @@ static void test_register_that_an_epilogue_has_popped_keeps_its_value(void **sta
 	assert_true(c.regs.known & (1 << R_FP));
 }
 
-static void test_scratch_register_is_not_trusted_in_a_caller(void **state)
+static void test_caller_may_keep_its_frame_in_a_scratch_register(void **state)
 {
 	struct unwind_cursor c = start(0);
 
 	c.regs.value[R_11] = SP + 24;
 	assert_int_equal(step(&c, cfa_rule(R_SP, 16), false), UNWIND_GOES_ON);
-	assert_int_equal(step(&c, cfa_rule(R_11, 8), false), UNWIND_BAD_FRAME);
+	assert_int_equal(step(&c, cfa_rule(R_11, 8), false), UNWIND_GOES_ON);
+	assert_int_equal(c.regs.value[R_IP], 0x222);
+}
+
+static void test_register_that_was_lost_is_not_used(void **state)
+{
+	struct unwind_rule rule = cfa_rule(R_SP, 16);
+	struct unwind_cursor c = start(SP + 16);
+
+	rule.slots[0] = SLOT_LOST;
+	assert_int_equal(step(&c, rule, false), UNWIND_GOES_ON);
+	assert_int_equal(step(&c, cfa_rule(R_FP, 16), false), UNWIND_BAD_FRAME);
 }
 
 static void test_step_must_move_up_the_stack(void **state)
@@ -87,7 +98,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_caller_is_found_by_its_return_address_less_one),
 		cmocka_unit_test(test_register_that_an_epilogue_has_popped_keeps_its_value),
-		cmocka_unit_test(test_scratch_register_is_not_trusted_in_a_caller),
+		cmocka_unit_test(test_caller_may_keep_its_frame_in_a_scratch_register),
+		cmocka_unit_test(test_register_that_was_lost_is_not_used),
 		cmocka_unit_test(test_step_must_move_up_the_stack),
 		cmocka_unit_test(test_end_of_the_copy_tells_why),
 		cmocka_unit_test(test_every_incomplete_end_has_a_marker),
