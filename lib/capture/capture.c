@@ -147,13 +147,19 @@ static void on_thread_exit(struct source *source, void *userdata)
 	thread_scope_forget(userdata, source);
 }
 
-void capture_drain(struct capture *c)
+void capture_drain_tasks(struct capture *c)
 {
-	sources_drain(&c->sources, on_thread_exit, &c->scope.threads);
-	if (c->bpf)
-		bpf_sampler_drain(c->bpf);
+	sources_drain(&c->sources, true, on_thread_exit, &c->scope.threads);
 	if (!c->stopped)
 		thread_scope_catch_up(&c->scope.threads);
+}
+
+void capture_drain(struct capture *c)
+{
+	capture_drain_tasks(c);
+	sources_drain(&c->sources, false, on_thread_exit, &c->scope.threads);
+	if (c->bpf)
+		bpf_sampler_drain(c->bpf);
 }
 
 void capture_follow_hotplug(struct capture *c)

@@ -25,6 +25,9 @@ int capture_pressure_fd(const struct capture *c);
 /* Reads every ring once, and attaches to new threads. */
 void capture_drain(struct capture *c);
 
+/* The same, but it leaves the rings that hold only samples. */
+void capture_drain_tasks(struct capture *c);
+
 /* To be called every few seconds. */
 void capture_follow_hotplug(struct capture *c);
 

@@ -260,13 +260,14 @@ static void collect_signals(struct sources *s, int poll_fd, void (*on_exit)(stru
 	} while (n == ELEMENTSOF(ready));
 }
 
-void sources_drain(struct sources *s, void (*on_exit)(struct source *source, void *userdata), void *userdata)
+void sources_drain(struct sources *s, bool with_tasks, void (*on_exit)(struct source *source, void *userdata),
+		   void *userdata)
 {
-	collect_signals(s, s->task_poll_fd, on_exit, userdata);
-	collect_signals(s, s->pressure_poll_fd, on_exit, userdata);
+	collect_signals(s, with_tasks ? s->task_poll_fd : s->pressure_poll_fd, on_exit, userdata);
 
 	LIST_FOREACH (struct source, source, &s->all, node)
-		drain_source(s, source);
+		if (with_tasks == !!(source->roles & SOURCE_TASKS))
+			drain_source(s, source);
 }
 
 int sources_set_period(struct sources *s, uint64_t period_ns)

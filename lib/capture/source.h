@@ -66,8 +66,12 @@ int sources_open(struct sources *s, struct source_target target, unsigned roles,
 /* Drains the ring first. */
 void sources_close(struct sources *s, struct source *source);
 
-/* Drains every ring. Closes the sources whose thread has exited, after passing each to `on_exit`. */
-void sources_drain(struct sources *s, void (*on_exit)(struct source *source, void *userdata), void *userdata);
+/*
+ * Drains the rings with task records, or else the others. Closes the sources among them whose thread has exited, after
+ * passing each to `on_exit`.
+ */
+void sources_drain(struct sources *s, bool with_tasks, void (*on_exit)(struct source *source, void *userdata),
+		   void *userdata);
 
 int sources_set_period(struct sources *s, uint64_t period_ns);
 

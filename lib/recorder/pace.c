@@ -13,29 +13,30 @@
 /* A ring holds about 2,000 task records, so this leaves room for a sudden rush. */
 #define TASK_BATCH_MAX 400
 
-static void take_turn(struct pace *p, bool woken_by_task)
+static int on_wake(struct pace *p, const sd_event_source *source)
 {
-	p->woken_by_task = woken_by_task;
-	p->retry_ns = UINT64_MAX;
+	bool batch_is_due = source == p->pressure || now_ns(CLOCK_MONOTONIC) >= MIN(p->batch_ns, p->retry_ns);
+
+	if (batch_is_due)
+		p->batch_ns = p->retry_ns = UINT64_MAX;
+	p->woken_by_task = source == p->tasks;
 	p->n_turns++;
-	p->turn(p->userdata);
+	p->turn(batch_is_due, p->userdata);
+	return 0;
 }
 
 static int on_timer(sd_event_source *source, uint64_t usec, void *userdata)
 {
-	take_turn(userdata, false);
-	return 0;
+	return on_wake(userdata, source);
 }
 
 static int on_ring(sd_event_source *source, int fd, uint32_t events, void *userdata)
 {
-	struct pace *p = userdata;
-
-	take_turn(p, source == p->tasks);
-	return 0;
+	return on_wake(userdata, source);
 }
 
-int pace_init(struct pace *p, sd_event *event, struct capture *capture, void (*turn)(void *userdata), void *userdata)
+int pace_init(struct pace *p, sd_event *event, struct capture *capture, void (*turn)(bool batch_is_due, void *userdata),
+	      void *userdata)
 {
 	*p = (struct pace){
 		.turn = turn,
@@ -59,10 +60,11 @@ void pace_done(struct pace *p)
 	p->pressure = sd_event_source_disable_unref(p->pressure);
 }
 
-static void set_timer(struct pace *p, uint64_t time_ns)
+static void set_timer(struct pace *p)
 {
-	p->timer_ns = time_ns;
-	(void)sd_event_source_set_time(p->timer, MIN(time_ns, p->retry_ns) / NSEC_PER_USEC + 1);
+	uint64_t time_ns = MIN(MIN(p->batch_ns, p->retry_ns), p->held_until_ns);
+
+	(void)sd_event_source_set_time(p->timer, time_ns / NSEC_PER_USEC + 1);
 	(void)sd_event_source_set_enabled(p->timer, SD_EVENT_ONESHOT);
 }
 
@@ -70,8 +72,6 @@ static void adapt_hold(struct pace *p, uint64_t time_ns, size_t n_task_records, 
 {
 	if (time_ns > p->last_task_ns + IDLE_INTERVAL_NS || (new_file_ns > 0 && time_ns < new_file_ns + ALERT_NS))
 		p->hold_ns = HOLD_MIN_NS;
-	else if (p->woken_by_task)
-		p->hold_ns = MAX(p->hold_ns / 4, HOLD_MIN_NS);
 	else if (n_task_records > TASK_BATCH_MAX)
 		p->hold_ns = MAX(p->hold_ns * TASK_BATCH_MAX / n_task_records / 2, HOLD_MIN_NS);
 	else if (n_task_records < TASK_BATCH_MAX / 2)
@@ -85,25 +85,27 @@ void pace_plan(struct pace *p, uint64_t time_ns, struct turn_yield yield, uint64
 {
 	bool holds = p->woken_by_task || yield.n_task_records > 0;
 
-	if (yield.n_samples > 0)
-		p->last_sample_ns = time_ns;
 	if (holds)
 		adapt_hold(p, time_ns, yield.n_task_records, new_file_ns);
+	if (holds || yield.n_samples > 0)
+		p->last_record_ns = time_ns;
 
-	bool is_busy = time_ns < p->last_sample_ns + IDLE_INTERVAL_NS;
+	bool is_busy = time_ns < p->last_record_ns + IDLE_INTERVAL_NS;
 
+	p->held_until_ns = holds ? time_ns + p->hold_ns : UINT64_MAX;
+	p->batch_ns = MIN(p->batch_ns, time_ns + (is_busy ? BUSY_INTERVAL_NS : IDLE_INTERVAL_NS));
 	(void)sd_event_source_set_enabled(p->tasks, holds ? SD_EVENT_OFF : SD_EVENT_ON);
-	set_timer(p, time_ns + (holds ? p->hold_ns : is_busy ? BUSY_INTERVAL_NS : IDLE_INTERVAL_NS));
+	set_timer(p);
 }
 
 void pace_wake_by(struct pace *p, uint64_t time_ns)
 {
-	if (time_ns < p->timer_ns)
-		set_timer(p, time_ns);
+	p->batch_ns = MIN(p->batch_ns, time_ns);
+	set_timer(p);
 }
 
 void pace_retry_at(struct pace *p, uint64_t time_ns)
 {
-	if (TAKE(p->retry_ns, time_ns) != time_ns)
-		set_timer(p, p->timer_ns);
+	p->retry_ns = time_ns;
+	set_timer(p);
 }

@@ -1,6 +1,6 @@
 /*
- * Decides when the rings are read. Waking costs more than a sample does, so samples are read in batches, a few times a
- * second. Task records are read sooner, because a new program's files must be opened while it still runs.
+ * Decides when the rings are read. Waking costs more than a sample does, so samples are handled in batches, a few times
+ * a second. Task records are read sooner, because a new program's files must be opened while it still runs.
  */
 #pragma once
 
@@ -9,18 +9,21 @@
 #include "capture/capture.h"
 
 struct pace {
-	void (*turn)(void *userdata);
+	void (*turn)(bool batch_is_due, void *userdata);
 	void *userdata;
 	sd_event_source *timer;
 	sd_event_source *tasks;
 	sd_event_source *pressure;
 
-	uint64_t timer_ns;
+	/* The timer is set for the earliest of these. */
+	uint64_t batch_ns;
 	uint64_t retry_ns;
+	uint64_t held_until_ns;
+
 	uint64_t hold_ns; /* For how long task records are left alone after some were read. */
 	uint64_t hold_max_ns;
 	uint64_t last_task_ns;
-	uint64_t last_sample_ns;
+	uint64_t last_record_ns;
 	bool woken_by_task;
 	uint64_t n_turns;
 };
@@ -31,15 +34,16 @@ struct turn_yield {
 	size_t n_task_records;
 };
 
-/* Starts from all zeroes. `turn` drains the rings, and then calls pace_plan(). */
-int pace_init(struct pace *p, sd_event *event, struct capture *capture, void (*turn)(void *userdata), void *userdata);
+/* `turn` drains the rings, or only those of task records, and then calls pace_plan(). */
+int pace_init(struct pace *p, sd_event *event, struct capture *capture, void (*turn)(bool batch_is_due, void *userdata),
+	      void *userdata);
 void pace_done(struct pace *p);
 
 /* `new_file_ns` is when a file was last mapped that we did not know. */
 void pace_plan(struct pace *p, uint64_t time_ns, struct turn_yield yield, uint64_t new_file_ns);
 
-/* Makes sure of a turn at that time, or sooner. */
+/* Makes sure of a batch at that time, or sooner. */
 void pace_wake_by(struct pace *p, uint64_t time_ns);
 
-/* The same for a turn that may prove needless: a later call takes its place. UINT64_MAX is for none. */
+/* The same for a batch that may prove needless: a later call takes its place. UINT64_MAX is for none. */
 void pace_retry_at(struct pace *p, uint64_t time_ns);

@@ -6,6 +6,10 @@
 #define CHORES_INTERVAL_NS (900 * NSEC_PER_MSEC)
 #define HOTPLUG_INTERVAL_NS (3 * NSEC_PER_SEC)
 
+/* With more than this in the ordering queue, a batch is due. */
+#define QUEUED_EVENTS_MAX 4096
+#define QUEUED_SAMPLES_MAX 256
+
 static void enqueue(struct event *e, void *userdata)
 {
 	struct recorder *r = userdata;
@@ -86,15 +90,8 @@ static void do_chores(struct recorder *r, uint64_t now)
 	walks_advance(&r->walks, LESS_BY(now, WAITING_MAX_NS));
 }
 
-static void turn(void *userdata)
+static void handle_batch(struct recorder *r, uint64_t now)
 {
-	struct recorder *r = userdata;
-	uint64_t now = now_ns(CLOCK_MONOTONIC);
-
-	capture_drain(r->capture);
-	r->drained_ns = now;
-	pace_plan(&r->pace, now, TAKE_STRUCT(r->yield), r->files.new_file_ns);
-
 	/* Without helpers there are no replies to wake the samples that wait. */
 	if (release_in_order(r, LESS_BY(now, ORDER_SLACK_NS)) || !helpers_are_running(r->helpers))
 		walks_advance(&r->walks, 0);
@@ -102,10 +99,28 @@ static void turn(void *userdata)
 		do_chores(r, now);
 
 	recorder_pass_barriers(r);
-	if (r->order.released_ns < r->urgent_ns)
-		pace_wake_by(&r->pace, r->urgent_ns + ORDER_SLACK_NS);
 	if (r->walks.n_waiting > 0)
 		pace_retry_at(&r->pace, now + 5 * ORDER_SLACK_NS);
+}
+
+static void turn(bool batch_is_due, void *userdata)
+{
+	struct recorder *r = userdata;
+	uint64_t now = now_ns(CLOCK_MONOTONIC);
+
+	batch_is_due |= r->order.heap.n > QUEUED_EVENTS_MAX || r->n_in_order > QUEUED_SAMPLES_MAX;
+	if (batch_is_due)
+		capture_drain(r->capture);
+	else
+		capture_drain_tasks(r->capture);
+
+	r->drained_ns = now;
+	pace_plan(&r->pace, now, TAKE_STRUCT(r->yield), r->files.new_file_ns);
+
+	if (batch_is_due)
+		handle_batch(r, now);
+	if (r->order.released_ns < r->urgent_ns)
+		pace_wake_by(&r->pace, r->urgent_ns + ORDER_SLACK_NS);
 }
 
 static void on_helper_progress(void *userdata)

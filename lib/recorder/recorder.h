@@ -83,7 +83,7 @@ struct recorder_status {
 	uint64_t waiting;
 	uint64_t lost;
 	uint64_t complete; /* Of the settled: those that reach their thread's entry. */
-	uint64_t named;    /* Of the settled: those with a name for every frame. */
+	uint64_t named;    /* Of the settled: those whose innermost frame has a name. */
 
 	uint64_t helper_cpu_ns;
 	uint64_t helper_memory_bytes;

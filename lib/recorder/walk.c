@@ -135,10 +135,7 @@ static int finish_stack(struct walk *w)
 	if (w->stack.n == 0 && push_plain_frame(w, FRAME_UNKNOWN, FRAME_NAME_UNKNOWN, false) < 0)
 		return -ENOMEM;
 
-	w->named = true;
-	for (size_t i = 0; w->named && i < w->stack.n; i++)
-		w->named = frame_is_named(w->window->profile, w->stack.items[i]);
-
+	w->named = frame_is_named(w->window->profile, w->stack.items[0]);
 	if (w->sample.end == UNWIND_COMPLETE)
 		return 0;
 	return push_plain_frame(w, FRAME_MARKER, unwind_end_marker(w->sample.end), false);

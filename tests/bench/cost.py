@@ -20,6 +20,7 @@ from support.daemon import Daemon  # noqa: E402
 
 N_CPUS = os.cpu_count()
 MIB = 1 << 20
+WARM_UP_RUNS = 4
 OTHERS = {
     "no profiler": profilers.no_profiler,
     "empty sampler": profilers.empty_sampler,
@@ -50,6 +51,8 @@ def compare(options):
             profilers.no_profiler(theirs, argv)
             with Daemon(cgroup=ours.path, frequency=profilers.FREQUENCY, capture="bpf") as daemon:
                 runs["profd, start and first run"].append(profilers.profd(daemon, ours, argv, from_start=True))
+                for _ in range(WARM_UP_RUNS - 1):
+                    runs["profd, warming up"].append(profilers.profd(daemon, ours, argv))
                 for _ in range(options.rounds):
                     runs["profd"].append(profilers.profd(daemon, ours, argv))
                     for profiler in options.beside or OTHERS:
