@@ -15,7 +15,22 @@ static int intern_mapping(struct profile *profile, const char *path, const char 
 	return profile_intern_mapping(profile, &(struct profile_mapping){ path_id, build_id_id });
 }
 
-static int intern_native_frame(struct profile *profile, const char *path, const char *build_id, uint64_t position,
+static int mapping_of_version(struct sites *sites, struct window *w, const struct code_file *file,
+			      const struct file_version *version)
+{
+	struct interned_mapping *known = &sites->mappings[version->id % ELEMENTSOF(sites->mappings)];
+
+	if (known->version != version->id || known->window != w->serial) {
+		int id = intern_mapping(w->profile, file->path, version->object->info.build_id);
+
+		if (id < 0)
+			return id;
+		*known = (struct interned_mapping){ version->id, w->serial, id };
+	}
+	return known->id;
+}
+
+static int intern_native_frame(struct profile *profile, const char *path, int mapping, uint64_t position,
 			       struct chunk_function function)
 {
 	char stand_in[NAME_MAX + 32];
@@ -23,7 +38,6 @@ static int intern_native_frame(struct profile *profile, const char *path, const 
 	if (!function.name)
 		snprintf(stand_in, sizeof(stand_in), "%.255s+0x%" PRIx64, path_basename(path), function.start);
 
-	int mapping = intern_mapping(profile, path, build_id);
 	int name = profile_intern_string(profile, function.name ?: stand_in);
 
 	if (mapping < 0 || name < 0)
@@ -39,8 +53,9 @@ static int intern_native_frame(struct profile *profile, const char *path, const 
 int sites_unread_frame(struct window *w, const struct mapping *mapping, uint64_t address)
 {
 	uint64_t position = mapping_position(mapping, address);
+	const char *path = code_file_of(mapping->file)->path;
 
-	return intern_native_frame(w->profile, code_file_of(mapping->file)->path, "", position,
+	return intern_native_frame(w->profile, path, intern_mapping(w->profile, path, ""), position,
 				   (struct chunk_function){ .start = position });
 }
 
@@ -57,22 +72,35 @@ static bool runs_between_programs(const char *kernel_function)
 	return false;
 }
 
-static int fill(struct site *site, struct window *w, const struct code_file *file, const struct code_object *object,
-		const struct chunk *chunk, uint64_t position)
+/* A kernel address would give away where the kernel lies in memory, and means nothing after a reboot. */
+static int intern_frame(struct sites *sites, struct window *w, const struct code_file *file,
+			const struct file_version *version, uint64_t position, struct chunk_function function)
+{
+	if (file->source == CODE_KERNEL)
+		return window_plain_frame(w, FRAME_KERNEL, function.name ?: FRAME_NAME_UNKNOWN, !function.name);
+
+	return intern_native_frame(w->profile, file->path, mapping_of_version(sites, w, file, version), position,
+				   function);
+}
+
+static int fill(struct sites *sites, struct site *site, struct window *w, const struct code_file *file,
+		const struct file_version *version, const struct chunk *chunk, uint64_t position)
 {
 	struct chunk_function function = chunk_function(chunk, position);
-	bool is_kernel = file->source == CODE_KERNEL;
 
-	/* A kernel address would give away where the kernel lies in memory, and means nothing after a reboot. */
-	int frame = is_kernel ? window_plain_frame(w, FRAME_KERNEL, function.name ?: FRAME_NAME_UNKNOWN, !function.name)
-			      : intern_native_frame(w->profile, file->path, object->info.build_id, position, function);
+	int frame = intern_frame(sites, w, file, version, position, function);
 	if (frame < 0)
 		return -ENOMEM;
 
-	*site = (struct site){ .position = position, .frame = frame, .rule = *chunk_rule(chunk, position) };
-	if (function.name)
-		site->flags =
-			SITE_NAMED | (is_kernel && runs_between_programs(function.name) ? SITE_BETWEEN_PROGRAMS : 0);
+	*site = (struct site){
+		.position = position,
+		.version = version->id,
+		.window = w->serial,
+		.frame = frame,
+		.between_programs =
+			file->source == CODE_KERNEL && function.name && runs_between_programs(function.name),
+		.rule = *chunk_rule(chunk, position),
+	};
 	return 0;
 }
 
@@ -108,12 +136,9 @@ int sites_find(struct sites *sites, struct window *w, const struct mapping *mapp
 	if (site->position != position || site->version != (uint32_t)version->id || site->window != w->serial) {
 		r = mapping_chunk(mapping, image, version, position, &chunk);
 		if (r == 0)
-			r = fill(site, w, code_file_of(mapping->file), version->object, chunk, position);
+			r = fill(sites, site, w, code_file_of(mapping->file), version, chunk, position);
 		if (r < 0)
 			return r;
-
-		site->version = version->id;
-		site->window = w->serial;
 	}
 
 	*ret = site;

@@ -4,18 +4,19 @@
 #include "recorder/files.h"
 #include "recorder/window.h"
 
-enum site_flags {
-	SITE_NAMED = 1 << 0,
-	SITE_BETWEEN_PROGRAMS = 1 << 1, /* A kernel function that runs while the task's user context is void. */
-};
-
 struct site {
 	uint64_t position;
 	uint32_t version; /* The low bits of its ID, which do not come round within a window. */
 	uint32_t window;
 	uint32_t frame;
-	uint32_t flags;
+	bool between_programs; /* A kernel function that runs while the task's user context is void. */
 	struct unwind_rule rule;
+};
+
+struct interned_mapping {
+	uint64_t version;
+	uint32_t window;
+	int id;
 };
 
 #define SITES_CACHED 16384
@@ -23,6 +24,7 @@ struct site {
 struct sites {
 	struct site cached[SITES_CACHED];
 	struct site uncached;
+	struct interned_mapping mappings[256];
 };
 
 /*

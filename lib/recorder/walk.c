@@ -97,7 +97,7 @@ static int name_kernel_frames(struct walk *w)
 		if (r < 0)
 			return push_plain_frame(w, FRAME_KERNEL, "[kernel]", true);
 
-		w->between_programs |= site->flags & SITE_BETWEEN_PROGRAMS;
+		w->between_programs |= site->between_programs;
 		if (vector_push(&w->stack, site->frame) < 0)
 			return -ENOMEM;
 	}
