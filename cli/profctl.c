@@ -72,7 +72,7 @@ static int run(int argc, char *argv[])
 	argv[1] = name;
 
 	for (size_t i = 0; i < ELEMENTSOF(verbs); i++)
-		if (streq(name, verbs[i].name) && verbs[i].run)
+		if (streq(name, verbs[i].name))
 			return verbs[i].run(argc - 1, argv + 1);
 
 	log_error("Unknown verb '%s'. Try 'profctl --help'.", name);

@@ -1,15 +1,15 @@
 /* Each verb gets the command line with its own name as argv[0], and returns the exit status. */
 #pragma once
 
-int verb_status(int argc, char *argv[]) __attribute__((weak));
-int verb_snapshot(int argc, char *argv[]) __attribute__((weak));
-int verb_record(int argc, char *argv[]) __attribute__((weak));
-int verb_top(int argc, char *argv[]) __attribute__((weak));
-int verb_timeline(int argc, char *argv[]) __attribute__((weak));
-int verb_flame(int argc, char *argv[]) __attribute__((weak));
-int verb_diff(int argc, char *argv[]) __attribute__((weak));
-int verb_export(int argc, char *argv[]) __attribute__((weak));
-int verb_push(int argc, char *argv[]) __attribute__((weak));
-int verb_list(int argc, char *argv[]) __attribute__((weak));
-int verb_reload(int argc, char *argv[]) __attribute__((weak));
-int verb_doctor(int argc, char *argv[]) __attribute__((weak));
+int verb_status(int argc, char *argv[]);
+int verb_snapshot(int argc, char *argv[]);
+int verb_record(int argc, char *argv[]);
+int verb_top(int argc, char *argv[]);
+int verb_timeline(int argc, char *argv[]);
+int verb_flame(int argc, char *argv[]);
+int verb_diff(int argc, char *argv[]);
+int verb_export(int argc, char *argv[]);
+int verb_push(int argc, char *argv[]);
+int verb_list(int argc, char *argv[]);
+int verb_reload(int argc, char *argv[]);
+int verb_doctor(int argc, char *argv[]);
