@@ -119,13 +119,13 @@ def test_speedscope_accepts_the_file(minute, browser):
 def test_firefox_profiler_accepts_the_file(minute, tmp_path, monkeypatch):
     program = viewer_path("FIREFOX_PROFILER_CLI")
     monkeypatch.setenv("PROFILER_CLI_SESSION_DIR", str(tmp_path))
-    run(program, "load", export(minute, "firefox"))
     try:
+        run(program, "load", export(minute, "firefox"))
         threads = json.loads(run(program, "thread", "list", "--json").stdout)["threads"]
         found = {thread["tid"]: run(program, "thread", "functions", "--json", "--thread", thread["threadHandle"]).stdout
                  for thread in threads}
     finally:
-        run(program, "stop")
+        run(program, "stop", "--all", check=False)
 
     self_ms = {tid: {f["name"]: f["selfSamples"] for f in json.loads(text)["functions"] if f["selfSamples"]}
                for tid, text in found.items()}
