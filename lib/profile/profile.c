@@ -15,6 +15,7 @@ struct profile {
 	struct intern_table labels;
 	struct intern_table samples;
 	VECTOR(uint32_t) readable_names; /* By string ID; 0 where none is set. */
+	bool has_replaced_frames;
 };
 
 const char *label_name(enum label label)
@@ -101,6 +102,12 @@ int profile_intern_stack(struct profile *p, const uint32_t *frames, size_t depth
 void profile_replace_frame(struct profile *p, uint32_t id, const struct profile_frame *frame)
 {
 	*(struct profile_frame *)intern_item(&p->frames, id) = *frame;
+	p->has_replaced_frames = true;
+}
+
+bool profile_has_replaced_frames(const struct profile *p)
+{
+	return p->has_replaced_frames;
 }
 
 int profile_add_sample(struct profile *p, const struct profile_sample *sample)

@@ -1,4 +1,5 @@
 /* The windows that take samples, and the barriers that end them. */
+#include "profile/merge.h"
 #include "recorder/state.h"
 
 #define WINDOW_BYTES_MAX (32 * MIB)
@@ -143,6 +144,19 @@ static bool is_settled(struct recorder *r, struct barrier *barrier)
 	return false;
 }
 
+/* Frames that were named late may have become equal, and with them their stacks and samples. */
+static struct profile *merge_duplicates(struct profile *profile)
+{
+	struct profile *merged = profile_has_replaced_frames(profile) ? profile_new() : NULL;
+
+	if (merged && profile_merge(merged, profile, NULL) == 0) {
+		spans_free(&profile_info(merged)->recorded);
+		merged = TAKE(profile, merged);
+	}
+	profile_free(merged);
+	return profile;
+}
+
 static void pass(struct recorder *r, struct barrier *barrier)
 {
 	struct barrier passed = *barrier;
@@ -154,7 +168,7 @@ static void pass(struct recorder *r, struct barrier *barrier)
 	if (passed.closes_window) {
 		struct window *w = update_oldest_window(r);
 
-		profile = TAKE_PTR(w->profile);
+		profile = merge_duplicates(TAKE_PTR(w->profile));
 		window_free(w);
 	}
 	passed.done(profile, passed.userdata);

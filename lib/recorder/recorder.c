@@ -19,6 +19,8 @@ static void enqueue(struct event *e, void *userdata)
 	if (e->type == EVENT_SCAN)
 		pace_wake_by(&r->pace, e->time_ns + ORDER_SLACK_NS);
 
+	r->n_stack_bytes += is_sample ? e->sample.stack.bytes.size : 0;
+
 	int result = order_push(&r->order, e);
 
 	r->n_received += is_sample;

@@ -41,6 +41,7 @@ static void report_counters(const struct recorder *r, const struct capture_statu
 	add_counter(to, "late_records", r->order.n_late);
 	add_counter(to, "model_overflows", r->model.n_overflows);
 	add_counter(to, "samples_hurried", r->walks.counts.hurried);
+	add_counter(to, "stack_bytes_copied", r->n_stack_bytes);
 	add_counter(to, "process_scans", r->scans.n_scans);
 	add_counter(to, "files_opened", r->files.n_opened);
 	add_counter(to, "files_unreadable", r->files.n_unreadable);

@@ -1,12 +1,14 @@
 """Real runtimes: the hot function has its name, and the stack is whole."""
 import os
+import re
 import tempfile
+from collections import Counter
 
 import pytest
 
 from support import pprof
 from support.golang import build_go
-from support.naming import UNKNOWN, assert_mostly, of_thread, share, user_stack
+from support.naming import UNKNOWN, Session, assert_mostly, of_thread, share, user_stack
 from support.programs import FIXTURES, run
 
 # Debian's, unless the caller wants to try another release.
@@ -48,6 +50,18 @@ def test_node_as_pid_1_with_a_private_tmp(session, flag):
     check_node(session.record("unshare", "--pid", "--mount", "--fork", "sh", "-c", script, NODE, HOT_JS, flag))
 
 
+@pytest.mark.parametrize("flag", ["--perf-basic-prof", "--perf-prof"])
+def test_node_that_keeps_reusing_addresses(session, tmp_path, flag):
+    profile = session.record(NODE, "--expose-gc", flag, FIXTURES / "names/churn.js", cwd=tmp_path)
+    verdicts = Counter()
+    for s in profile.samples:
+        if s.labels["thread"].startswith("generated") and s.frames[-1].mapping in ("[jit]", "[unknown]"):
+            name = re.search(r"generated\d+", s.stack[-1])
+            verdicts["unnamed" if not name else "right" if name[0] == s.labels["thread"] else "wrong"] += s.count
+    assert verdicts["wrong"] == 0
+    assert verdicts["right"] > 0.7 * verdicts.total() > 200
+
+
 def test_java_with_maps_from_jcmd(session, tmp_path):
     run("javac", "-d", tmp_path, FIXTURES / "names/Hot.java")
     java = session.start("java", "-XX:+PreserveFramePointer", "-XX:CompileCommand=quiet",
@@ -79,6 +93,14 @@ def check_go(profile, *calls):
 ])
 def test_stripped_go(session_of_each_backend, mode, cgo, calls):
     check_go(session_of_each_backend.record(build_go("-ldflags=-s -w", cgo=cgo), mode), *calls)
+
+
+@pytest.mark.parametrize("mode, cgo", [("leaf", False), ("cgo", True)])
+def test_go_costs_no_more_stack_than_is_live(cgroup, mode, cgo):
+    with Session(cgroup, capture="bpf") as session:
+        session.record(build_go("-ldflags=-s -w", cgo=cgo), mode)
+        status = session.daemon.status()
+    assert status["counters"]["stack_bytes_copied"] < 4096 * status["samples"]["taken"]
 
 
 def test_go_that_is_called_from_c(session):

@@ -10,6 +10,9 @@
 
 #define JIT_NAME_MAX 4096
 
+/* A file whose size is a multiple of this has most likely been cut there by a buffer. */
+#define JIT_STDIO_BLOCK_SIZE 4096
+
 /* A batch ends with the record that takes its cost to this, which bounds the event loop's work on it. */
 #define JIT_BATCH_COST_MAX (256 * KIB)
 

@@ -256,7 +256,7 @@ static bool has_frame_to_name(const struct runtime_sample *sample, const struct 
 static void name_frames(struct jit *jit, struct jit_process *p, struct runtime_sample *sample, bool is_up_to_date)
 {
 	struct jit_query query = { .time_ns = sample->event->time_ns, .look_ahead = true };
-	bool has_files = jit_process_has_files(p);
+	bool has_files = jit_process_has_files(p), lags = jit_process_lags(p);
 
 	VECTOR_FOREACH (frame, &sample->frames) {
 		const struct jit_code *code;
@@ -266,12 +266,15 @@ static void name_frames(struct jit *jit, struct jit_process *p, struct runtime_s
 
 		query.address = frame->address;
 		enum jit_verdict verdict = is_up_to_date ? jit_process_find(p, query, &code) : JIT_UNDEFINED;
-		int id = verdict == JIT_NAMED ? jit_intern_frame(sample->profile, code) : -ENOENT;
+		int id = -ENOENT;
 
+		if (verdict == JIT_UNDEFINED ||
+		    (lags && profile_frame(sample->profile, frame->id)->kind == FRAME_UNKNOWN))
+			id = late_frames_add(&jit->late, p, sample, frame, verdict == JIT_NAMED ? code : NULL);
+		else if (verdict == JIT_NAMED)
+			id = jit_intern_frame(sample->profile, code);
 		if (id >= 0)
 			frame->id = id;
-		else if (verdict == JIT_UNDEFINED)
-			frame->id = late_frames_add(&jit->late, p, sample, frame);
 	}
 }
 
@@ -311,7 +314,7 @@ static int jit_finish_window(void *self, struct profile *profile, uint32_t windo
 	bool is_coming = false;
 
 	LIST_FOREACH (struct jit_process, p, &jit->shared.processes, node) {
-		if (p->late_frames.n == 0)
+		if (list_is_empty(&p->late_frames))
 			continue;
 
 		want_all(p, until_ns);
@@ -327,15 +330,31 @@ static int jit_finish_window(void *self, struct profile *profile, uint32_t windo
 	return 0;
 }
 
+static bool may_let_go(const struct jit_source *s, uint64_t time_ns)
+{
+	const struct jit_process *p = s->process;
+
+	if (p->ended_ns > 0)
+		return time_ns > p->ended_ns + NSEC_PER_SEC;
+	return list_is_empty(&p->late_frames) && time_ns > s->asked_ns + IDLE_NS;
+}
+
 static void jit_tick(void *self, uint64_t time_ns)
 {
 	struct jit *jit = self;
 
-	LIST_FOREACH (struct jit_process, p, &jit->shared.processes, node)
-		for (struct jit_source *source = p->sources; source; source = source->next)
-			if (p->ended_ns > 0 ? time_ns > p->ended_ns + NSEC_PER_SEC
-					    : p->late_frames.n == 0 && time_ns > source->asked_ns + IDLE_NS)
-				jit_source_close(source);
+	LIST_FOREACH (struct jit_process, p, &jit->shared.processes, node) {
+		uint64_t reported_ns = UINT64_MAX;
+
+		for (struct jit_source *s = p->sources; s; s = s->next) {
+			if (may_let_go(s, time_ns))
+				jit_source_close(s);
+			if (s->format == JIT_JITDUMP && s->presence == JIT_PRESENT)
+				reported_ns = MIN(reported_ns, s->log.last_record_ns);
+		}
+		if (jit_process_lags(p))
+			late_frames_settle(p, LESS_BY(reported_ns, NSEC_PER_SEC));
+	}
 	start_round(jit);
 }
 

@@ -7,15 +7,21 @@
 /* For how long a last line without its newline must have stayed as it is. */
 #define QUIET_NS (250 * NSEC_PER_MSEC)
 
+/* Code is replaced only once it has stopped running, so hits that are this far apart may be of different code. */
+#define PAUSE_PERIODS 8
+
+/* Stands for the hits on one address from `first_ns` to `last_ns`. */
 struct late_frame {
 	struct list node;
+	struct list process_node;
 	struct jit_process *process; /* NULL once it is settled. */
 	uint64_t address;
 	uint64_t first_ns;
 	uint64_t last_ns;
 	uint32_t window;
 	uint32_t id;
-	struct jit_code *code; /* A copy, from a process that has gone. */
+	uint32_t nameless_id;
+	struct jit_code *code; /* A copy of what it was settled as. */
 };
 
 /* Addresses leave the top bits free, and only neighbouring windows are open at once. */
@@ -30,10 +36,19 @@ void late_frames_init(struct late_frames *late)
 	list_init(&late->all);
 }
 
+static void leave_process(struct late_frame *f)
+{
+	struct jit_process *p = TAKE_PTR(f->process);
+	uint64_t key = key_of(f->address, f->window);
+
+	list_remove(&f->process_node);
+	if (p && map_get(&p->latest_frames, key) == f)
+		map_remove(&p->latest_frames, key);
+}
+
 static void remove_frame(struct late_frames *late, struct late_frame *f)
 {
-	if (f->process)
-		map_remove(&f->process->late_frames, key_of(f->address, f->window));
+	leave_process(f);
 	list_remove(&f->node);
 	late->n--;
 	free(f->code);
@@ -46,46 +61,81 @@ void late_frames_free(struct late_frames *late)
 		remove_frame(late, f);
 }
 
-/* Looks the same as the original, but has another ID. */
-static int duplicate_frame(struct profile *profile, uint32_t id)
+static int make_frame(struct profile *profile, const struct jit_code *code, struct profile_frame *ret)
 {
-	struct profile_frame original = *profile_frame(profile, id), unique = original;
+	int name = profile_intern_string(profile, code->name), file = profile_intern_string(profile, code->file);
 
-	unique.line = UINT32_MAX - profile_n_frames(profile);
-	int copy = profile_intern_frame(profile, &unique);
-	if (copy >= 0)
-		profile_replace_frame(profile, copy, &original);
-	return copy;
+	if (name < 0 || file < 0)
+		return -ENOMEM;
+
+	*ret = (struct profile_frame){ .name = name, .file = file, .line = code->line, .kind = FRAME_JIT };
+	return 0;
+}
+
+int jit_intern_frame(struct profile *profile, const struct jit_code *code)
+{
+	struct profile_frame frame;
+
+	int r = make_frame(profile, code, &frame);
+	return r < 0 ? r : profile_intern_frame(profile, &frame);
+}
+
+static void show(const struct late_frame *f, struct profile *profile, const struct jit_code *code)
+{
+	struct profile_frame frame = *profile_frame(profile, f->nameless_id);
+
+	if (code)
+		(void)make_frame(profile, code, &frame);
+	profile_replace_frame(profile, f->id, &frame);
+}
+
+static struct late_frame *add_frame(struct late_frames *late, struct jit_process *p,
+				    const struct runtime_sample *sample, const struct user_frame *frame)
+{
+	struct profile_frame unlike_any = { .line = profile_n_frames(sample->profile), .kind = FRAME_UNKNOWN };
+
+	int id = profile_intern_frame(sample->profile, &unlike_any);
+	struct late_frame *f = id < 0 ? NULL : malloc(sizeof(*f));
+	if (!f || map_put(&p->latest_frames, key_of(frame->address, sample->window), f) < 0) {
+		free(f);
+		return NULL;
+	}
+
+	*f = (struct late_frame){
+		.process = p,
+		.address = frame->address,
+		.first_ns = UINT64_MAX,
+		.window = sample->window,
+		.id = id,
+		.nameless_id = frame->id,
+	};
+	list_append(&late->all, &f->node);
+	list_append(&p->late_frames, &f->process_node);
+	late->n++;
+	return f;
 }
 
 uint32_t late_frames_add(struct late_frames *late, struct jit_process *p, const struct runtime_sample *sample,
-			 const struct user_frame *frame)
+			 const struct user_frame *frame, const struct jit_code *so_far)
 {
-	uint64_t key = key_of(frame->address, sample->window), time_ns = sample->event->time_ns;
-	struct late_frame *f = map_get(&p->late_frames, key);
+	const struct event *e = sample->event;
+	struct late_frame *f = map_get(&p->latest_frames, key_of(frame->address, sample->window));
 
-	if (f && f->window == sample->window && f->address == frame->address) {
-		f->first_ns = MIN(f->first_ns, time_ns);
-		f->last_ns = MAX(f->last_ns, time_ns);
-		return f->id;
-	}
-	if (f || late->n >= LATE_FRAMES_MAX)
-		return frame->id;
-
-	int id = duplicate_frame(sample->profile, frame->id);
-	f = id < 0 ? NULL : malloc(sizeof(*f));
-	if (!f || map_put(&p->late_frames, key, f) < 0) {
-		free(f);
-		return frame->id;
+	if (!f || f->window != sample->window || f->address != frame->address ||
+	    (e->time_ns > f->last_ns + PAUSE_PERIODS * e->sample.period_ns && late->n < LATE_FRAMES_MAX / 2 &&
+	     jit_process_lags(p))) {
+		f = late->n < LATE_FRAMES_MAX ? add_frame(late, p, sample, frame) : NULL;
+		if (!f)
+			return frame->id;
+		show(f, sample->profile, so_far);
 	}
 
-	*f = (struct late_frame){ {}, p, frame->address, time_ns, time_ns, sample->window, id };
-	list_append(&late->all, &f->node);
-	late->n++;
-	return id;
+	f->first_ns = MIN(f->first_ns, e->time_ns);
+	f->last_ns = MAX(f->last_ns, e->time_ns);
+	return f->id;
 }
 
-/* The frame stands for samples of several times, so the address must have kept its name. */
+/* The address must have had the same name at the first hit as at the last. */
 static const struct jit_code *find_code(const struct late_frame *f)
 {
 	struct jit_query query = {
@@ -117,48 +167,24 @@ static struct jit_code *copy_code(const struct jit_code *code)
 	return copy;
 }
 
-void late_frames_detach(struct jit_process *p)
+void late_frames_settle(struct jit_process *p, uint64_t before_ns)
 {
-	MAP_FOREACH (struct late_frame, f, &p->late_frames) {
+	LIST_FOREACH (struct late_frame, f, &p->late_frames, process_node) {
+		if (f->last_ns >= before_ns)
+			continue;
+
 		const struct jit_code *code = find_code(f);
-
 		f->code = code ? copy_code(code) : NULL;
-		f->process = NULL;
+		leave_process(f);
 	}
-	map_free(&p->late_frames);
-}
-
-static int make_frame(struct profile *profile, const struct jit_code *code, struct profile_frame *ret)
-{
-	int name = profile_intern_string(profile, code->name), file = profile_intern_string(profile, code->file);
-
-	if (name < 0 || file < 0)
-		return -ENOMEM;
-
-	*ret = (struct profile_frame){ .name = name, .file = file, .line = code->line, .kind = FRAME_JIT };
-	return 0;
-}
-
-int jit_intern_frame(struct profile *profile, const struct jit_code *code)
-{
-	struct profile_frame frame;
-
-	int r = make_frame(profile, code, &frame);
-	return r < 0 ? r : profile_intern_frame(profile, &frame);
 }
 
 void late_frames_apply(struct late_frames *late, struct profile *profile, uint32_t window)
 {
 	LIST_FOREACH (struct late_frame, f, &late->all, node) {
-		if (f->window > window)
-			continue;
-
-		const struct jit_code *code = f->window < window ? NULL : (f->process ? find_code(f) : f->code);
-		struct profile_frame frame;
-
-		if (code && make_frame(profile, code, &frame) == 0)
-			profile_replace_frame(profile, f->id, &frame);
-		if (code || !f->process || f->window < window)
+		if (f->window == window)
+			show(f, profile, f->process ? find_code(f) : f->code);
+		if (f->window < window || (f->window == window && !f->process))
 			remove_frame(late, f);
 	}
 }

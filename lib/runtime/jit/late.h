@@ -1,6 +1,6 @@
 /*
- * Frames that had no name when they were sampled. Each gets an entry of its own in the window, which is filled in if
- * the name turns up before the window ends: a JVM writes its map when asked, and V8 buffers its jitdump.
+ * Frames whose name is not sure when they are sampled: a JVM writes its map when asked, and V8 buffers its jitdump.
+ * Each gets an entry of its own in the window, which is put right with what has turned up when the window ends.
  */
 #pragma once
 
@@ -14,14 +14,14 @@ struct late_frames {
 void late_frames_init(struct late_frames *late);
 void late_frames_free(struct late_frames *late);
 
-/* Returns the ID to use in the frame's place: its own if there is no room. */
+/* Returns the ID to use in the frame's place: its own if there is no room. `so_far` may be NULL. */
 uint32_t late_frames_add(struct late_frames *late, struct jit_process *p, const struct runtime_sample *sample,
-			 const struct user_frame *frame);
+			 const struct user_frame *frame, const struct jit_code *so_far);
 
-/* Settles the frames of a process that is about to be freed. */
-void late_frames_detach(struct jit_process *p);
+/* Fixes the names of the process's frames that were last seen before that time, while its tables still know them. */
+void late_frames_settle(struct jit_process *p, uint64_t before_ns);
 
-/* Fills in the names that are known by now, and forgets the frames of earlier windows. */
+/* Writes the names into the window, and forgets the frames of earlier windows. */
 void late_frames_apply(struct late_frames *late, struct profile *profile, uint32_t window);
 
 /* Returns the ID of the frame that shows the code, or a negative errno. */

@@ -13,6 +13,7 @@ void jit_log_free(struct jit_log *log)
 
 static int apply_record(struct jit_log *log, const struct jit_record *record)
 {
+	log->last_record_ns = record->code.earliest_ns;
 	if (record->type == JIT_RECORD_LOAD)
 		return jit_table_add(log->table, &record->code);
 	if (record->type == JIT_RECORD_MOVE)

@@ -7,6 +7,7 @@
 struct jit_log {
 	struct jit_position position;
 	struct jit_table *table;
+	uint64_t last_record_ns;
 	struct jit_code unfinished; /* Owns its name, which is NULL if there is no such line. */
 };
 

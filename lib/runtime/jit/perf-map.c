@@ -4,7 +4,6 @@
 #include "runtime/jit/file.h"
 
 #define WINDOW_SIZE MIB
-#define STDIO_BLOCK_SIZE 4096
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct line {
@@ -148,13 +147,12 @@ static int take_lines(struct jit_reading *r, struct cursor *text, struct lines *
 	return 0;
 }
 
-/* A file that ends with a whole block of stdio's has been cut there by a buffer. */
 static void send_unfinished_line(struct jit_reading *r, struct cursor text)
 {
 	const struct jit_position *p = &r->progress.position;
 	struct line line = { .end = p->goal };
 
-	if (!(p->flags & JIT_IN_LONG_LINE) && p->goal % STDIO_BLOCK_SIZE != 0 && parse_line(text, &line) > 0)
+	if (!(p->flags & JIT_IN_LONG_LINE) && p->goal % JIT_STDIO_BLOCK_SIZE != 0 && parse_line(text, &line) > 0)
 		send_line(r, &line, JIT_RECORD_UNFINISHED);
 }
 

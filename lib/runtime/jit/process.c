@@ -31,6 +31,7 @@ struct jit_process *jit_process_new(struct jit_shared *shared, const struct imag
 		p->parent = jit_process_ref(parent);
 		p->n_ancestors = parent->n_ancestors + 1;
 	}
+	list_init(&p->late_frames);
 	list_append(&shared->processes, &p->node);
 	shared->n_processes++;
 	return p;
@@ -47,7 +48,8 @@ void jit_process_unref(struct jit_process *p)
 	while (p && --p->n_refs == 0) {
 		struct jit_process *parent = p->parent;
 
-		late_frames_detach(p);
+		late_frames_settle(p, UINT64_MAX);
+		map_free(&p->latest_frames);
 		while (p->sources)
 			jit_source_free(TAKE(p->sources, p->sources->next));
 		list_remove(&p->node);
@@ -79,6 +81,14 @@ bool jit_process_has_files(const struct jit_process *p)
 {
 	for (; p; p = p->parent)
 		if (p->sources->next || p->sources->log.table)
+			return true;
+	return false;
+}
+
+bool jit_process_lags(const struct jit_process *p)
+{
+	for (const struct jit_source *s = p->sources->next; s && !p->sources->log.table; s = s->next)
+		if (s->presence == JIT_PRESENT && s->log.position.size % JIT_STDIO_BLOCK_SIZE == 0)
 			return true;
 	return false;
 }

@@ -67,7 +67,8 @@ struct jit_process {
 	unsigned n_ancestors;
 
 	struct jit_source *sources; /* The perf map, and then any jitdumps. */
-	struct map late_frames;
+	struct list late_frames;
+	struct map latest_frames; /* Of those, the last for each address and window. */
 };
 
 /* `parent` may be NULL. */
@@ -80,6 +81,9 @@ void jit_process_add_jitdump(struct jit_process *p, const struct region *region)
 
 /* Whether it, or an ancestor, is known to have a file. */
 bool jit_process_has_files(const struct jit_process *p);
+
+/* Whether it has only jitdumps, and one has been cut by a buffer: what it says of an address may be out of date. */
+bool jit_process_lags(const struct jit_process *p);
 
 /* *ret is valid until the event loop next runs. */
 enum jit_verdict jit_process_find(struct jit_process *p, struct jit_query query, const struct jit_code **ret);
