@@ -32,7 +32,7 @@ static bool is_file_and_offset(const char *name)
 {
 	const char *plus = strrchr(name, '+'), *digits = plus ? startswith(plus, "+0x") : NULL;
 
-	return !isempty(digits) && !digits[strspn(digits, "0123456789abcdef")];
+	return digits && *digits && !digits[strspn(digits, "0123456789abcdef")];
 }
 
 static enum frame_kind take_kind(char *name)

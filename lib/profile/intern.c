@@ -1,7 +1,30 @@
 /* Items lie end to end in one allocation. The index is open-addressed and keeps hashes, so growing reads no item. */
 #include "profile/intern.h"
 
+#include <sys/mman.h>
+
 #include "base/hash.h"
+
+/* Far more than a window takes, so that only queries get there. */
+#define HUGE_PAGES_FROM (8 * MIB)
+
+/* With small pages, nearly every lookup in a large table misses the TLB, so each item costs more than the last. */
+static void advise_huge_pages(void *memory, size_t size)
+{
+	size_t into_page = (uintptr_t)memory % getpagesize();
+
+	if (size >= HUGE_PAGES_FROM)
+		(void)madvise((char *)memory - into_page, size + into_page, MADV_HUGEPAGE);
+}
+
+static int grow_bytes(struct intern_table *t, size_t extra)
+{
+	if (vector_reserve(&t->bytes, extra) < 0)
+		return -ENOMEM;
+
+	advise_huge_pages(t->bytes.items, t->bytes.capacity);
+	return 0;
+}
 
 static void place(struct intern_slot *slots, size_t n_slots, struct intern_slot slot)
 {
@@ -20,6 +43,7 @@ static int grow_index(struct intern_table *t)
 	if (!slots)
 		return -ENOMEM;
 
+	advise_huge_pages(slots, n_slots * sizeof(*slots));
 	for (size_t i = 0; i < t->n_slots; i++)
 		if (t->slots[i].id_plus_one)
 			place(slots, n_slots, t->slots[i]);
@@ -35,8 +59,11 @@ int intern_append(struct intern_table *t, const void *item, size_t size)
 	size_t offset_inside = (uintptr_t)item - (uintptr_t)t->bytes.items;
 	bool inside = offset_inside < t->bytes.n;
 
+	if (size > UINT32_MAX - t->bytes.n || t->n >= INT32_MAX)
+		return -ENOMEM;
+
 	/* The spare byte gives even an empty item an address. */
-	if (size > UINT32_MAX - t->bytes.n || t->n >= INT32_MAX || vector_reserve(&t->bytes, size + 1) < 0)
+	if (size >= t->bytes.capacity - t->bytes.n && grow_bytes(t, size + 1) < 0)
 		return -ENOMEM;
 	if (t->item_size == 0 && vector_push(&t->ends, t->bytes.n + size) < 0)
 		return -ENOMEM;

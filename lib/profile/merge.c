@@ -153,6 +153,47 @@ int profile_copy_sample(struct profile_copier *c, const struct profile_sample *s
 	return profile_add_sample(c->into, &copy);
 }
 
+static bool same_function(const struct profile_frame *a, const struct profile_frame *b)
+{
+	return a->name == b->name && a->mapping == b->mapping && a->file == b->file && a->kind == b->kind &&
+	       a->unnamed == b->unnamed;
+}
+
+/*
+ * Copies the frames that samples use, ahead of the stacks and in their own order. That keeps one table at a time in the
+ * cache, and in our files it brings the addresses of a function together.
+ */
+static int copy_functions(struct profile_copier *c)
+{
+	_cleanup_free_ bool *used = calloc(profile_n_frames(c->from), sizeof(*used));
+	size_t n, depth, previous = 0;
+	const struct profile_sample *samples = profile_samples(c->from, &n);
+
+	if (!used)
+		return -ENOMEM;
+
+	for (size_t i = 0; i < n; i++) {
+		if (i > 0 && samples[i].stack == samples[i - 1].stack)
+			continue;
+
+		const uint32_t *frames = profile_stack(c->from, samples[i].stack, &depth);
+
+		while (depth > 0)
+			used[frames[--depth]] = true;
+	}
+	for (size_t id = 1; id < profile_n_frames(c->from); id++) {
+		if (!used[id])
+			continue;
+
+		if (previous && same_function(profile_frame(c->from, id), profile_frame(c->from, previous)))
+			c->frames[id] = c->frames[previous];
+		else if (profile_copy_frame(c, id) < 0)
+			return -ENOMEM;
+		previous = id;
+	}
+	return 0;
+}
+
 int profile_merge_samples(struct profile *into, const struct profile *from, const struct merge_options *options)
 {
 	_cleanup_(profile_copier_free) struct profile_copier c = {};
@@ -163,6 +204,8 @@ int profile_merge_samples(struct profile *into, const struct profile *from, cons
 	if (r < 0)
 		return r;
 
+	if (c.options.by_function && !c.options.drop_callers && !c.options.keep && copy_functions(&c) < 0)
+		return -ENOMEM;
 	if (c.options.drop_time)
 		profile_info(into)->untimed = true;
 

@@ -182,12 +182,12 @@ static int write_plain_locations(struct encoder *e)
 	_cleanup_(vector_freep) VECTOR(uint32_t) order = {};
 	void *profile = (void *)e->profile;
 
-	if (mark_plain_locations(e) < 0 || vector_reserve(&order, profile_n_frames(e->profile) + 1) < 0)
+	if (mark_plain_locations(e) < 0)
 		return -ENOMEM;
 
 	for (size_t id = 0; id < profile_n_frames(e->profile); id++)
-		if (e->location_of_frame[id])
-			order.items[order.n++] = id;
+		if (e->location_of_frame[id] && vector_push(&order, id) < 0)
+			return -ENOMEM;
 	if (order.n > 1)
 		qsort_r(order.items, order.n, sizeof(*order.items), compare_frames, profile);
 

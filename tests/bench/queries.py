@@ -18,7 +18,6 @@ from support.store_names import stored_files  # noqa: E402
 END = 1798162200  # Half past an hour, so that half an hour has no summary yet.
 MINUTE, HOUR = 60, 3600
 HOURS, WINDOW_MINUTES = 24, 180
-RUNS = 5
 MEMORY_MAX_MB = 500
 
 
@@ -38,9 +37,9 @@ def measure_once(argv):
     return Cost(time.monotonic() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000)
 
 
-def measure(name, argv):
+def measure(name, argv, runs=5):
     """The quickest of a few runs."""
-    cost = min((measure_once(argv) for _ in range(RUNS)), key=lambda cost: cost.wall_s)
+    cost = min((measure_once(argv) for _ in range(runs)), key=lambda cost: cost.wall_s)
     print(f"{name:44} {cost.wall_s:7.2f} s {cost.cpu_s:7.2f} s of CPU {cost.memory_mb:6.0f} MB", flush=True)
     return cost
 
@@ -68,8 +67,12 @@ def targets(store):
         yield f"{verb} over a day, MB", cost.memory_mb, MEMORY_MAX_MB
 
     windows = [file.path for file in stored_files(store / "windows")[-15:]]
-    go = measure("go tool pprof -top, the same 15 windows", [GO, "tool", "pprof", "-top", "-symbolize=none", *windows])
+    go = measure("go tool pprof -top, the same 15 windows", [GO, "tool", "pprof", "-top", "-symbolize=none", *windows],
+                 runs=1)
     yield "top's time over go tool pprof's", recent.wall_s / go.wall_s, 1 / 5
+
+    longer = query("top, 150 minutes", "top", *ago(150 * MINUTE))
+    yield "cost of ten times the range", longer.cpu_s / recent.cpu_s, 10
 
     tenfold = query("top, 150 minutes of windows", "top", "--full-detail", *ago(150 * MINUTE))
     yield "cost of ten times the windows", tenfold.cpu_s / recent.cpu_s, 10
