@@ -226,8 +226,12 @@ static void append_verdict(struct buffer *b, const struct view *v)
 			      overall.noise ? ", which is within sampling noise" : "");
 	else
 		buffer_append_string(b, "\nA side has no wall time, so these are shares of each side's samples.\n");
-	buffer_append_string(b, all_noise ? "Every row is within sampling noise (~).\n"
-					  : "~ marks a change within sampling noise.\n");
+	if (v->scale.pruned_ns[DIFF_BASE] > 0 || v->scale.pruned_ns[DIFF_SELECTION] > 0)
+		buffer_append_string(
+			b, "~ marks a change within sampling noise, or a total that pruning could explain.\n");
+	else
+		buffer_append_string(b, all_noise ? "Every row is within sampling noise (~).\n"
+						  : "~ marks a change within sampling noise.\n");
 }
 
 static int print_table(const struct options *o, const struct view *v)

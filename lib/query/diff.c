@@ -18,6 +18,7 @@ struct diff_scale diff_scale_of(const struct trust *base, const struct trust *se
 
 	return (struct diff_scale){
 		.in_cores = in_cores,
+		.pruned_ns = { fmax(base->pruned, 0) * base->cpu_ns, fmax(selection->pruned, 0) * selection->cpu_ns },
 		.divisor_ns = { MAX(in_cores ? base->recorded_ns : base->selected_ns, 1),
 				MAX(in_cores ? selection->recorded_ns : selection->selected_ns, 1) },
 		.period_ns = { mean_period_ns(base, selection), mean_period_ns(selection, base) },
@@ -100,6 +101,14 @@ static int join_rows(struct diff *d)
 	return 0;
 }
 
+/* Any of the pruned stacks on the lower side may have had the function among their callers. */
+static bool pruning_explains(const struct diff_scale *scale, const struct diff_change *total)
+{
+	enum diff_side lower = total->change > 0 ? DIFF_BASE : DIFF_SELECTION;
+
+	return fabs(total->change) <= scale->pruned_ns[lower] / scale->divisor_ns[lower];
+}
+
 int diff_init(struct diff *d, const struct profile *base, const struct profile *selection,
 	      const struct diff_scale *scale, const struct diff_options *options)
 {
@@ -117,6 +126,7 @@ int diff_init(struct diff *d, const struct profile *base, const struct profile *
 			diff_compare(scale, row->self.cpu_ns[DIFF_BASE], row->self.cpu_ns[DIFF_SELECTION], n_with_self);
 		row->total =
 			diff_compare(scale, row->total.cpu_ns[DIFF_BASE], row->total.cpu_ns[DIFF_SELECTION], d->rows.n);
+		row->total.noise |= row->self.noise && pruning_explains(scale, &row->total);
 	}
 	vector_sort(&d->rows, options->rank_by_total ? compare_total : compare_self);
 	return 0;

@@ -15,6 +15,7 @@ struct diff_scale {
 	bool in_cores; /* False if a side has no wall time. Rates are then shares of each side's total, from 0 to 1. */
 	double divisor_ns[N_DIFF_SIDES];
 	double period_ns[N_DIFF_SIDES]; /* What a sample weighs on average. */
+	double pruned_ns[N_DIFF_SIDES];
 };
 
 struct diff_scale diff_scale_of(const struct trust *base, const struct trust *selection);
@@ -44,7 +45,7 @@ int diff_align_names(struct profile *base, struct profile *selection);
 struct diff_row {
 	const char *name;
 	struct diff_change self;
-	struct diff_change total;
+	struct diff_change total; /* Also counts as noise if pruned callers could explain it. */
 };
 
 struct diff {

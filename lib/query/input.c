@@ -1,5 +1,6 @@
 #include "query/input.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
@@ -22,7 +23,7 @@ static bool looks_like_text(const struct buffer *b)
 	size_t n = MIN(b->size, SNIFF_BYTES), n_controls = 0;
 
 	for (size_t i = 0; i < n; i++)
-		n_controls += b->data[i] < ' ' && !memchr("\t\n\r\033", b->data[i], 4);
+		n_controls += b->data[i] < ' ' && !isspace(b->data[i]) && b->data[i] != '\033';
 	return n_controls * 20 < n;
 }
 

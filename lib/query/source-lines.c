@@ -170,13 +170,12 @@ static int expand_stack(struct annotator *a, uint32_t stack)
 		struct expansion expansion = a->expansions[frames[i]];
 
 		int copy = profile_copy_frame(&a->copier, frames[i]);
-		if (copy < 0 || vector_reserve(&expanded, expansion.n + 1) < 0)
+		if (copy < 0 || (expansion.n == 0 && vector_push(&expanded, copy) < 0))
 			return -ENOMEM;
 
-		if (expansion.n == 0)
-			expanded.items[expanded.n++] = copy;
 		for (size_t j = 0; j < expansion.n; j++)
-			expanded.items[expanded.n++] = a->frames.items[expansion.first + j];
+			if (vector_push(&expanded, a->frames.items[expansion.first + j]) < 0)
+				return -ENOMEM;
 	}
 	return profile_intern_stack(a->into, expanded.items, expanded.n);
 }

@@ -81,8 +81,7 @@ static int make_steps(struct timeline *t, const struct profile *p, uint64_t step
 
 static uint32_t step_of(const struct timeline *t, int64_t second)
 {
-	struct span first = t->steps.items[0].range;
-	int64_t index = (second - first.start_ns / (int64_t)NSEC_PER_SEC) / (int64_t)(span_ns(first) / NSEC_PER_SEC);
+	int64_t index = (second - t->steps.items[0].range.start_ns / (int64_t)NSEC_PER_SEC) / t->step_s;
 
 	return CLAMP(index, 0, (int64_t)t->steps.n - 1);
 }
@@ -170,7 +169,7 @@ int timeline_init(struct timeline *t, const struct profile *p, uint64_t step_s, 
 	_cleanup_(intern_free) struct intern_table by_second = { sizeof(struct second_sum),
 								 offsetof(struct second_sum, cpu_ns) };
 
-	*t = (struct timeline){};
+	*t = (struct timeline){ .step_s = step_s };
 
 	int r = make_steps(t, p, step_s);
 	if (r < 0)

@@ -24,6 +24,7 @@ struct timeline_step {
 };
 
 struct timeline {
+	int64_t step_s;
 	VECTOR(struct timeline_step) steps;
 	struct functions functions;
 };

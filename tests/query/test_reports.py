@@ -160,3 +160,12 @@ def test_reports_say_that_totals_lack_pruned_callers(store):
     assert "Totals are too low" in store.run("top", *between(0, 60)).stdout
     assert "Totals are too low" in store.run("diff", *BASE).stdout
     assert "Totals are too low" not in store.run("top", *between(7200, 7260)).stdout
+
+
+def test_diff_does_not_take_pruned_callers_for_a_change(store):
+    store.window(0, [sample("main;work", 6000)])
+    store.summarise(0, prune=lambda stack: True)
+    store.drop_windows()
+    store.window(3600, [sample("main;work", 6000)])
+    rows = {row["name"]: row["total"] for row in store.json("diff", *BASE)["rows"]}
+    assert rows["main"]["change"] == 1 and rows["main"]["noise"]

@@ -31,8 +31,8 @@ struct program {
 	unsigned n_tasks;     /* In one window. */
 	unsigned fixed_depth; /* Frames that all its stacks start with. */
 	unsigned mean_depth;  /* Frames after those. */
-	double branching;     /* The chance that a call is not its caller's usual one. */
-	double in_kernel;     /* The share of its samples. */
+	float branching;      /* The chance that a call is not its caller's usual one. */
+	float in_kernel;      /* The share of its samples. */
 	bool mangled;
 };
 

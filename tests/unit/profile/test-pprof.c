@@ -4,7 +4,7 @@
 #include "profile/pprof.h"
 
 static const struct {
-	enum frame_kind kind;
+	uint64_t kind;
 	const char *path, *name, *file;
 	bool unnamed;
 } frames[] = {
