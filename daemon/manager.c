@@ -7,6 +7,8 @@
 #include "daemon/health.h"
 #include "daemon/windows.h"
 
+#define READY_PATIENCE_NS (2 * NSEC_PER_SEC)
+
 /* (gid_t)-1 if there is no such group, or if we cannot give files to it. */
 static gid_t find_access_group(void)
 {
@@ -134,6 +136,22 @@ int manager_new(const struct config_source *source, struct config *config, struc
 	return 0;
 }
 
+/* Until the helpers have read the kernel's symbols, a snapshot would find them too busy to unwind anything. */
+static int announce_readiness(struct manager *m)
+{
+	uint64_t deadline_ns = now_ns(CLOCK_MONOTONIC) + READY_PATIENCE_NS;
+
+	while (!m->stopping && !recorder_is_ready(m->recorder) && now_ns(CLOCK_MONOTONIC) < deadline_ns) {
+		int r = sd_event_run(m->event, READY_PATIENCE_NS / NSEC_PER_USEC);
+		if (r < 0)
+			return r;
+	}
+
+	if (!m->stopping)
+		sd_notifyf(false, "READY=1\nSTATUS=%s", m->last_status_text.message);
+	return 0;
+}
+
 int manager_run(struct manager *m)
 {
 	struct recorder_status status;
@@ -141,9 +159,8 @@ int manager_run(struct manager *m)
 	recorder_status(m->recorder, &status);
 	health_describe(m, &status, &m->last_status_text);
 	log_info("%s Storing in %s.", m->last_status_text.message, m->store_path);
-	sd_notifyf(false, "READY=1\nSTATUS=%s", m->last_status_text.message);
 
-	int r = sd_event_loop(m->event);
+	int r = announce_readiness(m) ?: sd_event_loop(m->event);
 	if (r < 0)
 		log_error_errno(r, "The event loop failed: %m");
 

@@ -134,7 +134,7 @@ class Daemon:
                 env={**os.environ, "NOTIFY_SOCKET": self._notify_socket.getsockname(), **self.env}, **kwargs)
 
     def start(self, **kwargs):
-        """Returns once the daemon samples."""
+        """Returns once the daemon says that it is ready."""
         self.spawn(**kwargs)
         wait_until(lambda: "READY=1" in self.notices or self.process.poll() is not None, "profd to start", 60)
         assert self.process.returncode is None, self.log()
