@@ -52,11 +52,13 @@ static int find_allowance(const struct retention *r, uint64_t *size, uint64_t *r
 		return error_set(error, -EROFS, "%m. Remount it for writing.");
 
 	*size += -*size % space.block_size;
+	if (space.used + space.free < *size)
+		return error_set(error, -ENOSPC, "%m. Free some space.");
 	if (space.used + space.free < space.keep_free + *size)
 		return error_set(
 			error, -ENOSPC,
-			"%m (%" PRIu64 " MiB are free, and keep-free asks for %" PRIu64 "). Free some space%s.",
-			space.free / MIB, space.keep_free / MIB, space.keep_free > 0 ? ", or lower keep-free" : "");
+			"%m (%.1f MiB are free, and keep-free asks for %.1f). Free some space, or lower keep-free.",
+			(double)space.free / MIB, (double)space.keep_free / MIB);
 	if (space.max_size < *size)
 		return error_set(error, -EFBIG, "A window of %" PRIu64 " KiB is larger than max-size. Raise that.",
 				 *size / KIB);
