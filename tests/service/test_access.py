@@ -2,6 +2,7 @@
 import gzip
 import os
 import shutil
+import signal
 import stat
 
 import pytest
@@ -100,6 +101,21 @@ def test_an_excluded_service_stays_out_across_its_restarts(make_daemon, cgroup, 
     assert b"confidential" not in stored_bytes(daemon) and b"vault" not in stored_bytes(daemon)
     assert_accounted_for(status)
     assert (status["samples"]["taken"], status["samples"]["lost"]) == (count(samples), 0)
+
+
+def test_bpf_does_not_even_copy_an_excluded_stack(make_daemon, cgroup, worker):
+    """While the daemon is stopped, whatever is copied overflows the ring."""
+    daemon = make_daemon(capture="bpf", exclude_unit="vault", frequency=9999).start()
+
+    def lost_by(program):
+        daemon.process.send_signal(signal.SIGSTOP)
+        program.work("unread", 1.5)
+        daemon.process.send_signal(signal.SIGCONT)
+        daemon.snapshot()
+        return daemon.status()["samples"]["lost"]
+
+    assert lost_by(Worker(cgroup.child("vault.service"))) == 0
+    assert lost_by(worker) > 0
 
 
 def test_a_reload_starts_and_ends_an_exclusion(make_daemon, cgroup, backend):

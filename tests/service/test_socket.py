@@ -51,7 +51,8 @@ def test_a_snapshot_whose_client_has_left_is_still_stored(daemon):
 
 def test_malformed_and_oversized_calls_are_dropped(daemon):
     calls = [b"\0", b"GET / HTTP/1.1\r\n\r\n\0", b"[]\0", b'{"method":7}\0', b'{"method":"\xff"}\0',
-             b'{"method":"io.profd.Control.GetStatus","parameters":[]}\0', b"[" * 10000 + b"\0", b" " * (1 << 20)]
+             b'{"method":"io.profd.Control.GetStatus","parameters":[]}\0', b"[" * 10000 + b"\0",
+             b'{"method":"io.profd.Control.GetStatus"' + b" " * 65536 + b"}\0"]
     for call in calls:
         with daemon.connect() as connection:
             with contextlib.suppress(ConnectionError):
