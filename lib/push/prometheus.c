@@ -33,7 +33,8 @@ static const struct metric {
 	{ "losses_total", "reason", "losses", AS_NUMBER, "Samples lost, by reason." },
 	{ "samples_settled_total", NULL, "samples.settled", AS_NUMBER, "Samples whose unwinding has ended." },
 	{ "samples_complete_total", NULL, "samples.complete", AS_NUMBER, "Settled samples with a whole stack." },
-	{ "samples_named_total", NULL, "samples.named", AS_NUMBER, "Settled samples with a name for every frame." },
+	{ "samples_named_total", NULL, "samples.named", AS_NUMBER,
+	  "Settled samples whose innermost frame has a name." },
 
 	{ "cpu_seconds_total", "part=\"daemon\"", "cost.daemon_cpu_ns", FROM_NANOSECONDS,
 	  "CPU time that profiling has cost. That of BPF is an estimate." },
