@@ -105,6 +105,22 @@ static void handle_batch(struct recorder *r, uint64_t now)
 		pace_retry_at(&r->pace, now + 5 * ORDER_SLACK_NS);
 }
 
+/*
+ * Reading the kernel's symbols takes a while, and nearly every recording needs them. What runs already goes first,
+ * since an interpreter's frames are lost until its file has been identified.
+ */
+static void preload_kernel(struct recorder *r)
+{
+	const struct file_version *kernel;
+
+	if (r->kernel_preloaded || r->order.released_ns < r->urgent_ns || r->walks.n_waiting > 0 ||
+	    helpers_status(r->helpers).n_queued > 0)
+		return;
+
+	r->kernel_preloaded = true;
+	(void)mapping_version(&(struct mapping){ .file = &r->files.kernel->mapped }, NULL, &kernel);
+}
+
 static void turn(bool batch_is_due, void *userdata)
 {
 	struct recorder *r = userdata;
@@ -121,6 +137,7 @@ static void turn(bool batch_is_due, void *userdata)
 
 	if (batch_is_due)
 		handle_batch(r, now);
+	preload_kernel(r);
 	if (r->order.released_ns < r->urgent_ns)
 		pace_wake_by(&r->pace, r->urgent_ns + ORDER_SLACK_NS);
 }
@@ -132,13 +149,12 @@ static void on_helper_progress(void *userdata)
 	walks_advance(&r->walks, 0);
 	if (r->walks.n_waiting == 0)
 		pace_retry_at(&r->pace, UINT64_MAX);
+	preload_kernel(r);
 	recorder_pass_barriers(r);
 }
 
 static int join_stages(struct recorder *r, sd_event *event)
 {
-	const struct file_version *kernel;
-
 	cgroups_init(&r->cgroups, r->helpers);
 	r->files.identified = runtimes_identified;
 	r->files.userdata = &r->runtimes;
@@ -152,8 +168,7 @@ static int join_stages(struct recorder *r, sd_event *event)
 	    kernel_code_init(&r->kernel_code, r->helpers, &r->files) < 0)
 		return -ENOMEM;
 
-	/* Reading the kernel's symbols takes a while, and nearly every recording needs them. */
-	(void)mapping_version(&(struct mapping){ .file = &r->files.kernel->mapped }, NULL, &kernel);
+	r->urgent_ns = now_ns(CLOCK_MONOTONIC); /* For the events that attaching made. */
 	return pace_init(&r->pace, event, r->capture, turn, r);
 }
 
@@ -221,7 +236,7 @@ void recorder_free(struct recorder *r)
 
 bool recorder_is_ready(const struct recorder *r)
 {
-	return helpers_status(r->helpers).n_queued == 0;
+	return r->kernel_preloaded && helpers_status(r->helpers).n_queued == 0;
 }
 
 bool recorder_scope_has_ended(const struct recorder *r)

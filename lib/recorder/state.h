@@ -46,6 +46,7 @@ struct recorder {
 	uint64_t urgent_ns; /* Of the last event that is not to wait for a batch. */
 	uint64_t next_chores_ns;
 	uint64_t next_hotplug_ns;
+	bool kernel_preloaded;
 };
 
 /* barriers.c */
