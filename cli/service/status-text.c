@@ -72,8 +72,8 @@ static void print_samples(const json_t *samples, json_t *losses)
 			printf(LABEL "%lld %s\n", "Lost", json_integer_value(count), reason);
 
 	if (settled > 0)
-		printf(LABEL "%.1f%% complete, %.1f%% named\n", "Stacks",
-		       percent(number(samples, "complete"), settled), percent(number(samples, "named"), settled));
+		printf(LABEL "%.1f%% complete, %.1f%% named\n", "Stacks", percent(number(samples, "complete"), settled),
+		       percent(number(samples, "named"), settled));
 }
 
 static void print_cost(const json_t *cost)

@@ -44,5 +44,9 @@ void budget_update(struct budget *b, struct budget_reading reading)
 
 bool budget_is_calm(const struct budget *b)
 {
+	/* Nothing has been measured yet. */
+	if (b->recent_share == 0)
+		return false;
+
 	return b->share == 0 || (b->frequency == b->nominal && b->recent_share < RAISE_BELOW * b->share);
 }
