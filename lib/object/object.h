@@ -15,7 +15,7 @@ struct object_info {
 	uint64_t identity;                   /* Of the contents: build ID, size, head and tail. Never 0. */
 	char build_id[2 * BUILD_ID_MAX + 1]; /* Lower-case hexadecimal, or empty. */
 	char debuglink[256];                 /* A base name, or empty. */
-	bool wants_debug_file;               /* It has no symbol table of its own. */
+	uint8_t wants_debug_file;            /* It has no symbol table of its own. */
 };
 
 struct elf_file;

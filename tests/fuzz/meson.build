@@ -8,6 +8,7 @@ fuzz_targets = {
   'perf-map': [],
   'pprof': [],
   'proc': [],
+  'python': [],
   'ring-records': [],
   'times': [],
   'varlink': [],
