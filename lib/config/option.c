@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/parse.h"
 #include "base/text.h"
+#include "config/syntax.h"
 
 #define PID_LIMIT (4 * MIB)
 #define WORD_SEPARATORS " \t,"
@@ -184,10 +185,7 @@ static int parse_path(const char *text, const struct config_option *option, void
 
 static void format_string(const void *value, struct buffer *to)
 {
-	const char *text = *(char *const *)value;
-	const char *quote = !strpbrk(text, " \t#;\"'") ? "" : strchr(text, '"') ? "'" : "\"";
-
-	buffer_printf(to, "%s%s%s", quote, text, quote);
+	config_syntax_quote(*(char *const *)value, to);
 }
 
 static int add_string(const char *text, const struct config_option *option, void *field)

@@ -10,6 +10,8 @@
 #define UTF8_BOM "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
+static const char *const quotes[][2] = { { "\"", "\"" }, { "'", "'" }, { "“", "”" }, { "‘", "’" } };
+
 static char *trim(char *text)
 {
 	char *end = text + strlen(text);
@@ -37,10 +39,23 @@ static char *strip_comment(char *text)
 	return trim(text);
 }
 
+void config_syntax_quote(const char *value, struct buffer *to)
+{
+	bool is_plain = !strpbrk(value, " \t\v\f#;");
+
+	for (size_t i = 0; i < ELEMENTSOF(quotes); i++)
+		is_plain &= !strstr(value, quotes[i][0]);
+
+	for (size_t i = 0; !is_plain && i < ELEMENTSOF(quotes); i++)
+		if (!strstr(value, quotes[i][1]))
+			return buffer_printf(to, "%s%s%s", quotes[i][0], value, quotes[i][1]);
+
+	/* One that holds every closing quote was read without any. */
+	buffer_append_string(to, value);
+}
+
 static int unquote(char *text, char **ret, struct error *error)
 {
-	static const char *const quotes[][2] = { { "\"", "\"" }, { "'", "'" }, { "“", "”" }, { "‘", "’" } };
-
 	for (size_t i = 0; i < ELEMENTSOF(quotes); i++) {
 		if (!startswith(text, quotes[i][0]))
 			continue;

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/error.h"
 
 struct config_syntax {
@@ -16,3 +17,6 @@ struct config_syntax {
 /* `origin` names the file in messages. */
 int config_syntax_parse(const struct config_syntax *syntax, const void *data, size_t size, const char *origin,
 			void *userdata, struct error *error);
+
+/* Appends a value, in quotes if it needs them to be read back. */
+void config_syntax_quote(const char *value, struct buffer *to);

@@ -2,6 +2,7 @@
 
 #include <signal.h>
 
+#include "base/text.h"
 #include "runtime/runtime.h"
 
 #define BACKGROUND_IN_FLIGHT 4
@@ -35,19 +36,20 @@ static int decode_scan(struct scans *s, struct cursor reply, struct event **ret)
 	if (cursor_read(&reply, &summary) < 0)
 		return -EBADMSG;
 	e->scan = (struct scan){ .begin_ns = summary.begin_ns, .parent = summary.parent };
-	memcpy(e->scan.name, summary.name, COMM_SIZE);
+	string_copy(e->scan.name, COMM_SIZE, summary.name);
 
 	for (uint32_t i = 0; i < summary.n_threads; i++) {
 		struct scanned_thread thread;
 
-		if (cursor_read(&reply, &thread) < 0 || vector_push(&e->scan.threads, thread) < 0)
+		if (cursor_read(&reply, &thread) < 0 || !memchr(thread.name, 0, COMM_SIZE) ||
+		    vector_push(&e->scan.threads, thread) < 0)
 			return -EBADMSG;
 	}
 
 	for (uint32_t i = 0; i < summary.n_regions; i++) {
 		struct region region;
 
-		if (cursor_read(&reply, &region) < 0 || cursor_string(&reply, &region.path) < 0 ||
+		if (cursor_read(&reply, &region) < 0 || region.file || cursor_string(&reply, &region.path) < 0 ||
 		    vector_push(&e->scan.regions, region) < 0)
 			return -EBADMSG;
 		files_attach(s->files, &e->scan.regions.items[i]);
