@@ -49,7 +49,7 @@ static int read_entry(const struct cfi *cfi, Dwarf_Off offset, Dwarf_Off *ret_ne
 static int read_address_encoding(const struct cfi *cfi, Dwarf_Off offset, uint8_t *ret)
 {
 	Dwarf_CFI_Entry entry;
-	uint8_t encoding;
+	uint8_t encoding = 0;
 	uint64_t ignored;
 	Dwarf_Off next;
 

@@ -137,6 +137,11 @@ static void jit_decoded(void *self, const struct event *e)
 		jit->predecessors[e->pid % PREDECESSORS_MAX] = (struct predecessor){ e->pid, log->position };
 }
 
+static bool may_have_files(const struct jit_process *p)
+{
+	return p && (p->sources->presence == JIT_UNSEEN || jit_process_has_files(p));
+}
+
 /* A look that comes soon after these events tells what was written before them from what was written after. */
 static bool jit_is_urgent(void *self, const struct event *e)
 {
@@ -144,7 +149,7 @@ static bool jit_is_urgent(void *self, const struct event *e)
 	const struct model *model = jit->shared.host->model;
 
 	if (e->type == EVENT_FORK && e->pid != e->parent.pid)
-		return jit_process_has_files(process_of(jit, model_find(model, e->parent.pid)));
+		return may_have_files(process_of(jit, model_find(model, e->parent.pid)));
 	if (e->type != EVENT_MMAP)
 		return false;
 	if (e->region.file)
@@ -159,7 +164,7 @@ static void jit_forked(void *self, const struct image *parent, struct image *chi
 	struct jit_process *p = process_of(self, parent);
 
 	/* A look tells the parent's later code from that which the child has too. */
-	if (p && add_process(self, child, p) && jit_process_has_files(p)) {
+	if (p && add_process(self, child, p) && may_have_files(p)) {
 		want_all(p, child->born_ns);
 		plan_round(self);
 	}
@@ -369,7 +374,7 @@ static void jit_report(void *self, struct runtime_report *report)
 	report->gauge(report, "jit_bytes", shared->pool.bytes);
 	report->gauge(report, "jit_processes", shared->n_processes);
 	report->gauge(report, "jit_open_files", shared->n_handles);
-	report->gauge(report, "jit_unnamed_frames", jit->late.n);
+	report->gauge(report, "jit_late_frames", jit->late.n);
 
 	if (shared->n_unreadable > 0)
 		report->note(report, shared->unreadable_note);
