@@ -8,9 +8,9 @@
 #include "cli/doctor/checks.h"
 #include "recorder/recorder.h"
 
-#define FREQUENCY 199
-#define SAMPLES_WANTED 40
-#define SAMPLING_TIMEOUT_NS (10 * NSEC_PER_SEC)
+#define FREQUENCY 99
+#define SAMPLES_WANTED 20
+#define SAMPLING_TIMEOUT_NS (30 * NSEC_PER_SEC)
 #define POLL_USEC 50000
 
 /* It is the C library's, because an installed profctl is stripped of its own names. */
@@ -76,7 +76,7 @@ static int collect(sd_event *event, struct recorder *recorder, struct outcome *o
 	struct recorder_status status = {};
 	int r = 0;
 
-	while (r >= 0 && status.taken < SAMPLES_WANTED && now_ns(CLOCK_MONOTONIC) < deadline_ns) {
+	while (r >= 0 && status.complete < SAMPLES_WANTED && now_ns(CLOCK_MONOTONIC) < deadline_ns) {
 		r = sd_event_run(event, POLL_USEC);
 		recorder_status(recorder, &status);
 	}
