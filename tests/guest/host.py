@@ -1,0 +1,84 @@
+"""A guest on which profd is installed, as its operator sees it."""
+import collections
+import itertools
+import json
+import shlex
+
+from guest.machine import Guest
+from support.programs import wait_until
+
+Stack = collections.namedtuple("Stack", "comm frames count")
+
+NOBODY = "setpriv --reuid nobody --regid nogroup --clear-groups"
+GROUP_MEMBER = "setpriv --reuid nobody --regid nogroup --groups profd"
+
+
+def parse_folded(text):
+    stacks = []
+    for line in text.splitlines():
+        names, count = line.rsplit(" ", 1)
+        comm, *frames = names.split(";")
+        stacks.append(Stack(comm, frames, int(count)))
+    return stacks
+
+
+def count(stacks, condition=lambda stack: True):
+    return sum(stack.count for stack in stacks if condition(stack))
+
+
+def is_native_workload(stack):
+    return stack.frames[0] == "_start" and "main;burn_natively" in ";".join(stack.frames)
+
+
+class Host(Guest):
+    def __init__(self, directory):
+        super().__init__(directory)
+        self.package = None
+        self._serial = itertools.count()
+        self._undo = []
+
+    def undo_afterwards(self, command):
+        self._undo.append(command)
+
+    def tidy_up(self):
+        """Undoes what a test did, and returns what the daemon logged meanwhile."""
+        commands = ["journalctl --quiet --cursor-file /root/journal-cursor --unit 'profd*'", *reversed(self._undo)]
+        self._undo = []
+        return self.run("\n".join(commands)).stdout
+
+    def status(self):
+        return json.loads(self.run("profctl status --json").stdout)
+
+    def property(self, name, unit="profd.service"):
+        return self.run(f"systemctl show --value --property {name} {unit}").stdout.strip()
+
+    def configure(self, text, apply="reload"):
+        self.run(f"install -D -m 644 /dev/stdin /etc/profd/profd.conf.d/test.conf && systemctl {apply} profd",
+                 input=f"{text}\n".encode())
+        self.undo_afterwards(f"rm -f /etc/profd/profd.conf.d/test.conf && systemctl {apply} profd")
+
+    def start_service(self, command, *properties, unit=None):
+        """Runs a command as a service until the test ends, and returns the unit's name."""
+        unit = unit or f"work-{next(self._serial)}.service"
+        options = shlex.join(f"--property={p}" for p in properties)
+        self.run(f"systemd-run --collect --unit {unit} {options} {command}")
+        self.undo_afterwards(f"systemctl stop {unit} 2> /dev/null || true")
+        return unit
+
+    def stacks(self, selection=""):
+        return parse_folded(self.run(f"profctl export --format folded {selection}").stdout)
+
+    def wait_for_stacks(self, selection, condition=is_native_workload, at_least=10):
+        """Returns all the selected stacks, once enough samples meet the condition."""
+        seen = []
+
+        def enough():
+            seen[:] = parse_folded(self.run(f"sleep 1; profctl export --format folded {selection}").stdout)
+            return count(seen, condition) >= at_least
+
+        try:
+            wait_until(enough, f"samples of {selection}", timeout=180)
+        except AssertionError:
+            print(*sorted(seen, key=lambda stack: -stack.count)[:5], sep="\n")
+            raise
+        return seen
