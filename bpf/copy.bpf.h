@@ -10,6 +10,7 @@ enum copy_result {
 	COPY_WHOLE,
 	COPY_CUT,
 	COPY_RING_FULL,
+	COPY_HOLE, /* Only of one page. */
 };
 
 const volatile __u64 stack_limit = 0;
@@ -32,7 +33,7 @@ __noinline int copy_page(__u64 address, __u64 end)
 
 	if (bpf_probe_read_user(piece->bytes, size, (void *)address) < 0) {
 		bpf_ringbuf_discard(piece, BPF_RB_NO_WAKEUP);
-		return COPY_WHOLE;
+		return COPY_HOLE;
 	}
 
 	piece->header = piece_header(sample, RECORD_STACK);
@@ -43,17 +44,26 @@ __noinline int copy_page(__u64 address, __u64 end)
 	return COPY_WHOLE;
 }
 
-/* Copies at most `limit` bytes, from `start` up to `top`. */
-__noinline int copy_range(__u64 start, __u64 top, __u64 limit)
+/* Copies at most `limit` bytes, from `start` up to `top`. A hole in a range that is a guess may be its real end. */
+__noinline int copy_pages(__u64 start, __u64 top, __u64 limit, int is_guess)
 {
 	__u64 end = top - start > limit ? start + limit : top;
 
 	for (int i = 0; i < RECORD_PAGES_MAX && start < end; i++) {
-		if (copy_page(start, end) == COPY_RING_FULL)
+		int copied = copy_page(start, end);
+
+		if (copied == COPY_RING_FULL)
 			return COPY_RING_FULL;
+		if (copied == COPY_HOLE && is_guess && i > 0)
+			return COPY_WHOLE;
 		start = (start | (RECORD_PAGE_SIZE - 1)) + 1;
 	}
 	return end == top ? COPY_WHOLE : COPY_CUT;
+}
+
+static __always_inline int copy_range(__u64 start, __u64 top, __u64 limit)
+{
+	return copy_pages(start, top, limit, false);
 }
 
 /* Returns 0 if `sp` is on neither the main stack nor a thread's. libc keeps the thread pointer above the latter. */

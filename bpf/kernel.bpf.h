@@ -37,6 +37,10 @@ struct mm_struct {
 	unsigned long start_stack;
 };
 
+struct vm_area_struct {
+	unsigned long vm_end;
+};
+
 struct thread_struct {
 	unsigned long fsbase;
 };

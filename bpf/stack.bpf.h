@@ -22,6 +22,32 @@ static __always_inline int copy_signal_stacks(struct task_struct *task, __u64 sp
 	return COPY_CUT;
 }
 
+static long take_mapping_end(struct task_struct *task, struct vm_area_struct *mapping, __u64 *end)
+{
+	*end = mapping->vm_end;
+	return 0;
+}
+
+/* Returns 0 before Linux 5.17, and while the process is changing its mappings. */
+static __always_inline __u64 find_mapping_end(struct task_struct *task, __u64 address)
+{
+	__u64 end = 0;
+
+	if (bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_find_vma))
+		bpf_find_vma(task, address, take_mapping_end, &end, 0);
+	return end;
+}
+
+/* What follows a coroutine's stack could be a device's registers, which must not be read. */
+static __always_inline int copy_doubtful_stack(struct task_struct *task, __u64 sp, __u64 top)
+{
+	__u64 end = find_mapping_end(task, sp), guess = stack_limit < STACK_GUESS ? stack_limit : STACK_GUESS;
+
+	if (top && (!end || top <= end))
+		return copy_pages(sp - RED_ZONE, top, stack_limit, !end);
+	return copy_pages(sp - RED_ZONE, end ?: ~0ULL, guess, !end);
+}
+
 static __always_inline int copy_user_stack(struct task_struct *task, const struct record_regs *regs)
 {
 	__u64 sp = regs->sp, go_thread = find_go_thread(task, regs);
@@ -32,8 +58,8 @@ static __always_inline int copy_user_stack(struct task_struct *task, const struc
 		return copy_signal_stacks(task, sp);
 
 	__u64 top = find_stack_top(task, sp);
-	if (top)
+	if (top - sp <= STACK_GUESS || (top && top != task->thread.fsbase))
 		return copy_range(sp - RED_ZONE, top, stack_limit);
 
-	return copy_range(sp - RED_ZONE, ~0ULL, stack_limit < STACK_GUESS ? stack_limit : STACK_GUESS);
+	return copy_doubtful_stack(task, sp, top);
 }

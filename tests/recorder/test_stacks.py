@@ -138,6 +138,11 @@ def test_thread_reaches_its_entry(record):
                lambda s: s.complete and s.stack.index("thread_main") == 2)
 
 
+def test_untouched_buffer_on_a_threads_stack(record_bpf):
+    samples = leaves(record_bpf.command(fixture("stacks", "-fno-stack-clash-protection"), "deep_in_thread"))
+    assert_most(samples, lambda s: s.complete and calls(s, "deep_thread_main", "untouched_40k", "leaf"), 0.97)
+
+
 def test_nothing_lies_below_a_fiber(record):
     assert_all(leaves(record.command(fixture("stacks"), "fiber")),
                lambda s: calls(s, "in_fiber", "leaf") and s.stack.index("in_fiber") <= 2 and "main" not in s.stack)
