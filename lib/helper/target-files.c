@@ -117,6 +117,29 @@ int target_find_mapped(const struct mapping_id *mapping, const char *path)
 	return fd;
 }
 
+/* The kernel's control files pass for regular ones, yet opening or closing one may act on the host. */
+static bool holds_real_files(int fd)
+{
+	struct statfs fs;
+
+	if (fstatfs(fd, &fs) < 0)
+		return false;
+
+	switch (fs.f_type) {
+	case FUSE_SUPER_MAGIC:
+	case HUGETLBFS_MAGIC:
+	case OVERLAYFS_SUPER_MAGIC:
+	case RAMFS_MAGIC:
+	case TMPFS_MAGIC:
+	case V9FS_MAGIC:
+		return true;
+	case EFIVARFS_MAGIC:
+		return false;
+	default:
+		return fs.f_blocks > 0;
+	}
+}
+
 int target_reopen(int path_fd, struct stat *ret_stat)
 {
 	char link[32];
@@ -124,7 +147,7 @@ int target_reopen(int path_fd, struct stat *ret_stat)
 
 	if (fstat(path_fd, &st) < 0)
 		return negative_errno();
-	if (!S_ISREG(st.st_mode))
+	if (!S_ISREG(st.st_mode) || !holds_real_files(path_fd))
 		return -ENOEXEC;
 
 	/* Without O_NONBLOCK, the owner of a lease could keep us waiting. */

@@ -1,6 +1,6 @@
 /*
- * How the opener reaches a profiled process's files. Nothing but a regular file is ever opened for reading, so a FIFO
- * or a device in its place is harmless. Each returns a descriptor, or a negative errno.
+ * How the opener reaches a profiled process's files. Nothing but a regular file is ever opened for reading, so a FIFO,
+ * a device or a file of sysfs in its place is harmless. Each returns a descriptor, or a negative errno.
  */
 #pragma once
 
