@@ -1,5 +1,7 @@
 #include "cli/record/recording.h"
 
+#include <sys/prctl.h>
+
 #include "profile/merge.h"
 
 #define READY_PATIENCE_NS (2 * NSEC_PER_SEC)
@@ -119,6 +121,9 @@ int recording_start(struct recording *r, struct capture_settings settings, char 
 		result = command_prepare(&r->command, argv, &old_mask);
 	if (result < 0)
 		return error_set(error, result, "Cannot start the recording: %m");
+
+	/* A core dump would put other programs' stacks on the disk. */
+	(void)prctl(PR_SET_DUMPABLE, 0);
 
 	result = argv ? sample_command(r, settings, error)
 		      : recorder_new(r->event, &settings, take_window, r, &r->recorder, error);
