@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "capture/bpf-sampler.h"
+#include "capture/cgroup.h"
 #include "capture/kernel.h"
 #include "capture/scope.h"
 
@@ -17,6 +18,7 @@ struct capture {
 	struct bpf_sampler *bpf;  /* NULL on the perf back end. */
 	struct error why_not_bpf; /* Set if we fell back. */
 	struct exclusion_set exclusions;
+	bool perf_is_on_cgroup_v1; /* Then the IDs in perf's records are those of another tree. */
 	bool stopped;
 
 	/* The kernel goes on reporting a timer's first period after a change, so we keep track ourselves. */
@@ -31,6 +33,11 @@ struct capture {
 static void pass_on(struct event *e, void *userdata)
 {
 	struct capture *c = userdata;
+
+	if (c->perf_is_on_cgroup_v1 && e->type == EVENT_CGROUP)
+		return event_free(e);
+	if (c->perf_is_on_cgroup_v1 && e->type == EVENT_SAMPLE && !c->bpf)
+		e->sample.cgroup_id = 0;
 
 	if (e->type == EVENT_SAMPLE)
 		e->sample.period_ns = e->time_ns < c->period_changed_ns ? c->earlier_period_ns : c->sources.period_ns;
@@ -99,6 +106,7 @@ int capture_new(const struct capture_settings *settings, void (*take)(struct eve
 		return error_oom(error);
 
 	c->sink = (struct sink){ .take = pass_on, .userdata = c, .clock_offset_ns = kernel_clock_offset_ns() };
+	c->perf_is_on_cgroup_v1 = cgroup_perf_is_on_v1();
 	c->take = take;
 	c->userdata = userdata;
 
@@ -168,6 +176,12 @@ void capture_follow_hotplug(struct capture *c)
 		cpu_scope_follow_hotplug(&c->scope.cpus);
 }
 
+void capture_follow_cgroups(struct capture *c)
+{
+	if (!c->stopped)
+		scope_follow_cgroups(&c->scope);
+}
+
 int capture_set_frequency(struct capture *c, unsigned frequency)
 {
 	unsigned allowed = kernel_max_frequency();
@@ -197,6 +211,11 @@ int capture_set_exclusions(struct capture *c, const struct exclusions *exclusion
 	if (r < 0)
 		return r;
 
+	if (set.keys.n > 0 && c->perf_is_on_cgroup_v1 && !c->bpf)
+		return error_set(
+			error, -EOPNOTSUPP,
+			"Exclusions need the BPF back end here, since the perf_event controller is on cgroup v1");
+
 	r = c->bpf ? bpf_sampler_change_exclusions(c->bpf, &c->exclusions, &set) : 0;
 	if (r < 0)
 		return error_set(error, r, "Cannot hand the exclusions to the BPF program: %m");
@@ -206,13 +225,15 @@ int capture_set_exclusions(struct capture *c, const struct exclusions *exclusion
 	return 0;
 }
 
-bool capture_excludes(const struct capture *c, const char *cgroup_path)
+int capture_excludes(const struct capture *c, const char *cgroup_path)
 {
 	if (c->exclusions.keys.n == 0)
 		return false;
+	if (cgroup_path)
+		return exclusion_set_covers(&c->exclusions, cgroup_path);
 
 	/* The BPF program has checked already. */
-	return cgroup_path ? exclusion_set_covers(&c->exclusions, cgroup_path) : !c->bpf;
+	return c->bpf ? false : -ENODATA;
 }
 
 bool capture_scope_has_ended(const struct capture *c)
@@ -253,6 +274,11 @@ static size_t write_notes(struct capture *c)
 			note++, 0,
 			"Small rings limit some stack copies to %zu KiB. Raise 'ulimit -l', or sample fewer threads",
 			(size_t)(c->sources.least_stack / KIB));
+	if (c->scope.absent_cgroup)
+		error_format(note++, 0, "The cgroup %s has been removed. It will be sampled again if it comes back",
+			     c->scope.absent_cgroup);
+	if (c->perf_is_on_cgroup_v1 && !c->bpf)
+		error_format(note++, 0, "Samples have no cgroup or unit: the perf_event controller is on cgroup v1");
 	if (threads->n_missed > 0)
 		error_format(
 			note++, threads->miss_error,

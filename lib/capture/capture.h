@@ -5,7 +5,7 @@
 #include "capture/settings.h"
 #include "capture/sink.h"
 
-#define CAPTURE_NOTES_MAX 6
+#define CAPTURE_NOTES_MAX 8
 
 struct capture;
 
@@ -31,13 +31,16 @@ void capture_drain_tasks(struct capture *c);
 /* To be called every few seconds. */
 void capture_follow_hotplug(struct capture *c);
 
+/* To be called every second: a cgroup of the scope may have been made anew. */
+void capture_follow_cgroups(struct capture *c);
+
 /* Lowers the rate to what the kernel takes. */
 int capture_set_frequency(struct capture *c, unsigned frequency);
 
 int capture_set_exclusions(struct capture *c, const struct exclusions *exclusions, struct error *error);
 
-/* `cgroup_path` is NULL if it could not be found out, and then any exclusion may apply. */
-bool capture_excludes(const struct capture *c, const char *cgroup_path);
+/* Returns 1 or 0. `cgroup_path` is NULL if it could not be found out: -ENODATA if an exclusion may then apply. */
+int capture_excludes(const struct capture *c, const char *cgroup_path);
 
 bool capture_scope_has_ended(const struct capture *c);
 

@@ -49,6 +49,19 @@ int cgroup_path_of_pid(pid_t pid, char **ret)
 	return -ENOENT;
 }
 
+bool cgroup_perf_is_on_v1(void)
+{
+	_cleanup_(buffer_free) struct buffer text = {};
+
+	if (read_file_at(AT_FDCWD, "/proc/cgroups", 64 * KIB, &text) < 0)
+		return false;
+
+	/* The name is followed by the number of its hierarchy, which is 0 for v2. */
+	const char *line = strstr((char *)text.data, "\nperf_event\t");
+
+	return line && !startswith(line, "\nperf_event\t0\t");
+}
+
 bool cgroup_contains(const char *outer, const char *inner)
 {
 	const char *rest = startswith(inner, outer);

@@ -11,6 +11,9 @@
 /* -ENOENT if cgroup v2 is not mounted. */
 int cgroup_mount_point(char **ret);
 
+/* Whether the perf_event controller is mounted as a cgroup v1 hierarchy. */
+bool cgroup_perf_is_on_v1(void);
+
 /* For PID 0, our own. */
 int cgroup_path_of_pid(pid_t pid, char **ret);
 

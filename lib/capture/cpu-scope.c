@@ -84,6 +84,10 @@ static int open_cpu(struct cpu_scope *c, int cpu)
 		r = open_source(c, target, shares_ring ? SOURCE_TASKS | SOURCE_TICKS : SOURCE_TASKS);
 		if (r == 0 && !shares_ring)
 			r = open_source(c, target, SOURCE_TICKS);
+
+		/* A cgroup that has been removed must not keep the others from being sampled. */
+		if (r == -ENOENT && target.cgroup_fd >= 0 && c->has_started)
+			r = 0;
 	}
 	return r;
 }
@@ -126,10 +130,12 @@ int cpu_scope_open(struct cpu_scope *c)
 	c->ring_limit = RINGS_BUDGET / (MAX(cpus.n, 1) * c->targets.n);
 	while ((r = open_all(c, &cpus)) == -ENOBUFS && c->ring_limit > PERF_RING_PAGE)
 		c->ring_limit /= 2;
+
+	c->has_started = true;
 	return r;
 }
 
-void cpu_scope_follow_hotplug(struct cpu_scope *c)
+static void reopen_cpus(struct cpu_scope *c, bool all)
 {
 	_cleanup_(vector_freep) cpu_list cpus = {};
 
@@ -139,7 +145,7 @@ void cpu_scope_follow_hotplug(struct cpu_scope *c)
 	VECTOR_FOREACH (cpu, &cpus) {
 		struct watched_cpu *w = map_get(&c->watched, *cpu);
 
-		if (w && cpu_stayed_online(w))
+		if (w && cpu_stayed_online(w) && !all)
 			continue;
 
 		uint64_t since_ns = w ? w->checked_ns : now_ns(CLOCK_MONOTONIC);
@@ -150,6 +156,16 @@ void cpu_scope_follow_hotplug(struct cpu_scope *c)
 		else
 			sink_report_gap(c->sources->sink, since_ns);
 	}
+}
+
+void cpu_scope_follow_hotplug(struct cpu_scope *c)
+{
+	reopen_cpus(c, false);
+}
+
+void cpu_scope_reopen(struct cpu_scope *c)
+{
+	reopen_cpus(c, true);
 }
 
 void cpu_scope_done(struct cpu_scope *c)

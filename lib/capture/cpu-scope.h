@@ -9,6 +9,7 @@ struct cpu_scope {
 	VECTOR(struct source_target) targets; /* Without their CPU. It owns their cgroup descriptors. */
 	struct map watched;                   /* By CPU. */
 	size_t ring_limit;
+	bool has_started;
 };
 
 /* Opens the targets on all CPUs, with smaller rings if the allowance of locked memory asks for that. */
@@ -18,4 +19,7 @@ int cpu_scope_open(struct cpu_scope *c);
 void cpu_scope_follow_hotplug(struct cpu_scope *c);
 
 /* Leaves the sources to their set. */
+/* After a change to the targets. */
+void cpu_scope_reopen(struct cpu_scope *c);
+
 void cpu_scope_done(struct cpu_scope *c);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include "capture/cgroup.h"
 #include "capture/kernel.h"
@@ -167,6 +168,37 @@ int scope_open(struct open_scope *s, struct sources *sources, struct error *erro
 			return r == -ESRCH ? explain_missing_process(*pid, error) : explain_failure(r, false, error);
 	}
 	return 0;
+}
+
+/* Returns whether the target now has another cgroup. */
+static bool follow_cgroup(struct open_scope *s, const char *directory, struct source_target *target)
+{
+	struct stat at_path, sampled;
+
+	if (stat(directory, &at_path) < 0) {
+		s->absent_cgroup = directory;
+		return false;
+	}
+	if (fstat(target->cgroup_fd, &sampled) == 0 && sampled.st_ino == at_path.st_ino)
+		return false;
+
+	int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (fd < 0)
+		return false;
+
+	close(TAKE(target->cgroup_fd, fd));
+	return true;
+}
+
+void scope_follow_cgroups(struct open_scope *s)
+{
+	bool changed = false;
+
+	s->absent_cgroup = NULL;
+	for (size_t i = 0; i < s->cgroups.n; i++)
+		changed |= follow_cgroup(s, s->cgroups.items[i], &s->cpus.targets.items[i]);
+	if (changed)
+		cpu_scope_reopen(&s->cpus);
 }
 
 void scope_done(struct open_scope *s)

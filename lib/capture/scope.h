@@ -11,6 +11,7 @@ struct open_scope {
 	VECTOR(pid_t) pids;     /* None inside one of those. */
 	pid_t command;
 	struct buffer description;
+	const char *absent_cgroup; /* One of them that has been removed, or NULL. */
 
 	struct cpu_scope cpus;
 	struct thread_scope threads;
@@ -22,4 +23,8 @@ int scope_resolve(struct open_scope *s, const struct scope *wanted, struct error
 bool scope_is_whole_host(const struct open_scope *s);
 
 int scope_open(struct open_scope *s, struct sources *sources, struct error *error);
+
+/* Moves on to a cgroup that was removed and made again, as a unit's is when it restarts. */
+void scope_follow_cgroups(struct open_scope *s);
+
 void scope_done(struct open_scope *s);

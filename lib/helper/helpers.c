@@ -47,6 +47,7 @@ struct helpers {
 	struct link opener;
 	struct link reader;
 	VECTOR(struct child) killed;
+	pid_t last_culprit;
 	bool refusing;
 	uint64_t started_ns;
 
@@ -105,6 +106,7 @@ static void replace(struct link *culprit, int result)
 	struct helpers *h = culprit->helpers;
 
 	h->n_replacements++;
+	h->last_culprit = culprit->child.pid;
 	kill_both(h, culprit, result);
 	h->on_progress(h->userdata);
 }
@@ -367,6 +369,19 @@ bool helpers_are_running(const struct helpers *h)
 size_t helpers_n_stuck(const struct helpers *h)
 {
 	return h->killed.n;
+}
+
+bool helpers_is_stuck(const struct helpers *h, pid_t pid)
+{
+	VECTOR_FOREACH (child, &h->killed)
+		if (child->pid == pid)
+			return true;
+	return false;
+}
+
+pid_t helpers_last_culprit(const struct helpers *h)
+{
+	return h->last_culprit;
 }
 
 struct helpers_status helpers_status(const struct helpers *h)

@@ -62,6 +62,10 @@ bool helpers_are_running(const struct helpers *h);
 
 /* Helpers that were killed, and have yet to die. */
 size_t helpers_n_stuck(const struct helpers *h);
+bool helpers_is_stuck(const struct helpers *h, pid_t pid);
+
+/* The helper that last stalled or died. */
+pid_t helpers_last_culprit(const struct helpers *h);
 
 struct helpers_status {
 	uint64_t cpu_ns;

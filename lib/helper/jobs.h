@@ -40,7 +40,7 @@ enum job {
 	/* The reader's. */
 	JOB_IDENTIFY,  /* identify_request → object_info, and for each runtime a uint32_t size and what it found */
 	JOB_ADD_DEBUG, /* debug_handles → nothing */
-	JOB_CHUNK,     /* chunk_request → a chunk */
+	JOB_CHUNK,     /* chunk_request → a chunk; -ESTALE if the file has been overwritten */
 	JOB_STEP,      /* step_request and the stack's bytes → regs, with the result of object_step() */
 	JOB_CLOSE,     /* A handle → nothing */
 	JOB_TRIM,      /* Nothing → nothing */

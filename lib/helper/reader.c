@@ -1,11 +1,44 @@
 /* The reader's jobs. */
 #include <elf.h>
+#include <fcntl.h>
 #include <malloc.h>
 #include <sys/auxv.h>
+#include <sys/stat.h>
 
+#include "base/clock.h"
 #include "helper/workers.h"
 #include "object/object.h"
 #include "runtime/runtime.h"
+
+struct open_object {
+	struct object *object;
+	int fd; /* -1 unless the object is a mapped file. */
+	struct stat as_opened;
+};
+
+static void open_object_free(struct open_object *o)
+{
+	object_free(o->object);
+	closep(&o->fd);
+	free(o);
+}
+DEFINE_CLEANUP(struct open_object *, open_object_free)
+
+/* What is read from it names every copy of the file, so it must not have been overwritten since it was identified. */
+static int check_unchanged(const struct open_object *o)
+{
+	struct stat now;
+
+	if (!o)
+		return -EBADF;
+	if (o->fd < 0)
+		return 0;
+
+	bool same = fstat(o->fd, &now) == 0 && now.st_size == o->as_opened.st_size &&
+		    timespec_ns(now.st_mtim) == timespec_ns(o->as_opened.st_mtim);
+
+	return same ? 0 : -ESTALE;
+}
 
 static int open_own_vdso(struct object **ret)
 {
@@ -19,16 +52,20 @@ static int open_own_vdso(struct object **ret)
 	return object_open_memory(header, header->e_shoff + (size_t)header->e_shnum * header->e_shentsize, ret);
 }
 
-static int open_object(struct worker *w, const struct identify_request *asked, struct object **ret)
+static int open_object(struct worker *w, const struct identify_request *asked, struct open_object *o)
 {
 	if (asked->source == CODE_VDSO)
-		return open_own_vdso(ret);
+		return open_own_vdso(&o->object);
 
 	int fd = descriptors_take(&w->descriptors, asked->handle);
 	if (fd < 0)
 		return fd;
+	if (asked->source == CODE_KERNEL)
+		return object_open_kernel(fd, &o->object);
 
-	return asked->source == CODE_KERNEL ? object_open_kernel(fd, ret) : object_open(fd, ret);
+	o->fd = fd;
+	fd = fstat(o->fd, &o->as_opened) < 0 ? -1 : fcntl(o->fd, F_DUPFD_CLOEXEC, 0);
+	return fd < 0 ? negative_errno() : object_open(fd, &o->object);
 }
 
 static void append_findings(struct object *object, struct buffer *reply)
@@ -48,22 +85,26 @@ static void append_findings(struct object *object, struct buffer *reply)
 
 int reader_identify(struct worker *w, struct cursor request, struct buffer *reply)
 {
-	_cleanup_(object_freep) struct object *object = NULL;
+	_cleanup_(open_object_freep) struct open_object *o = calloc(1, sizeof(*o));
 	struct identify_request asked;
+
+	if (!o)
+		return -ENOMEM;
+	o->fd = -1;
 
 	int r = cursor_read(&request, &asked);
 	if (r == 0)
-		r = open_object(w, &asked, &object);
+		r = open_object(w, &asked, o);
 	if (r < 0)
 		return r;
 
-	buffer_append(reply, object_info(object), sizeof(struct object_info));
+	buffer_append(reply, object_info(o->object), sizeof(struct object_info));
 	if (asked.source == CODE_FILE)
-		append_findings(object, reply);
+		append_findings(o->object, reply);
 
-	r = map_put(&w->objects, asked.handle, object);
+	r = map_put(&w->objects, asked.handle, o);
 	if (r == 0)
-		TAKE_PTR(object);
+		TAKE_PTR(o);
 	return r;
 }
 
@@ -75,11 +116,11 @@ int reader_add_debug(struct worker *w, struct cursor request, struct buffer *rep
 		return -EBADMSG;
 
 	_cleanup_close_ int fd = descriptors_take(&w->descriptors, asked.debug_file);
-	struct object *object = map_get(&w->objects, asked.object);
+	const struct open_object *o = map_get(&w->objects, asked.object);
 
-	if (fd < 0 || !object)
+	if (fd < 0 || check_unchanged(o) < 0)
 		return -EBADF;
-	return object_add_debug_file(object, TAKE_FD(fd));
+	return object_add_debug_file(o->object, TAKE_FD(fd));
 }
 
 int reader_chunk(struct worker *w, struct cursor request, struct buffer *reply)
@@ -89,9 +130,14 @@ int reader_chunk(struct worker *w, struct cursor request, struct buffer *reply)
 	if (cursor_read(&request, &asked) < 0)
 		return -EBADMSG;
 
-	struct object *object = map_get(&w->objects, asked.handle);
+	const struct open_object *o = map_get(&w->objects, asked.handle);
 
-	return object ? object_chunk(object, asked.index, reply) : -EBADF;
+	int r = check_unchanged(o);
+	if (r < 0)
+		return r;
+
+	r = object_chunk(o->object, asked.index, reply);
+	return check_unchanged(o) ?: r;
 }
 
 int reader_step(struct worker *w, struct cursor request, struct buffer *reply)
@@ -102,11 +148,11 @@ int reader_step(struct worker *w, struct cursor request, struct buffer *reply)
 	if (cursor_read(&request, &asked) < 0)
 		return -EBADMSG;
 
-	struct object *object = map_get(&w->objects, asked.handle);
+	const struct open_object *o = map_get(&w->objects, asked.handle);
 
-	int r = object ? stack_copy_add(&stack, asked.stack_address, request.at, request.left) : -EBADF;
+	int r = check_unchanged(o) ?: stack_copy_add(&stack, asked.stack_address, request.at, request.left);
 	if (r == 0)
-		r = object_step(object, asked.offset, asked.exact, &stack, &asked.regs);
+		r = object_step(o->object, asked.offset, asked.exact, &stack, &asked.regs);
 
 	buffer_append(reply, &asked.regs, sizeof(asked.regs));
 	return r;
@@ -119,16 +165,16 @@ int reader_close(struct worker *w, struct cursor request, struct buffer *reply)
 	if (cursor_read(&request, &handle) < 0)
 		return -EBADMSG;
 
-	_cleanup_(object_freep) struct object *object = map_remove(&w->objects, handle);
-	_cleanup_close_ int unclaimed = object ? -1 : descriptors_take(&w->descriptors, handle);
+	_cleanup_(open_object_freep) struct open_object *o = map_remove(&w->objects, handle);
+	_cleanup_close_ int unclaimed = o ? -1 : descriptors_take(&w->descriptors, handle);
 
 	return 0;
 }
 
 int reader_trim(struct worker *w, struct cursor request, struct buffer *reply)
 {
-	MAP_FOREACH (struct object, object, &w->objects)
-		object_trim(object);
+	MAP_FOREACH (const struct open_object, o, &w->objects)
+		object_trim(o->object);
 	malloc_trim(0);
 	return 0;
 }

@@ -2,6 +2,8 @@
 
 #include "runtime/cgroup-labels.h"
 
+#define RETRY_AFTER_NS (30 * NSEC_PER_SEC)
+
 void cgroups_init(struct cgroups *all, struct helpers *helpers)
 {
 	*all = (struct cgroups){ .helpers = helpers };
@@ -37,7 +39,9 @@ static struct known_cgroup *add(struct cgroups *all, uint64_t id)
 		free(cgroup);
 		return NULL;
 	}
+
 	cgroup->id = id;
+	cgroup->state = id == 0 ? CGROUP_ANSWERED : CGROUP_UNASKED;
 	return cgroup;
 }
 
@@ -83,6 +87,7 @@ static void on_found(int result, struct cursor reply, void *userdata)
 	if (result == 0 && cursor_string(&reply, &path) == 0)
 		free(TAKE_PTR(cgroup->path));
 	set_path(cgroup, path);
+	cgroup->retry_ns = cgroup->path ? 0 : now_ns(CLOCK_MONOTONIC) + RETRY_AFTER_NS;
 }
 
 int cgroups_find(struct cgroups *all, const struct event *e, struct known_cgroup **ret)
@@ -91,6 +96,9 @@ int cgroups_find(struct cgroups *all, const struct event *e, struct known_cgroup
 
 	if (!cgroup)
 		return -ENOMEM;
+
+	if (cgroup->state == CGROUP_ANSWERED && cgroup->retry_ns > 0 && e->time_ns > cgroup->retry_ns)
+		cgroup->state = CGROUP_UNASKED;
 
 	if (cgroup->state == CGROUP_UNASKED) {
 		struct cgroup_request request = { cgroup->id, { e->pid, e->tid } };

@@ -16,6 +16,7 @@ struct known_cgroup {
 		CGROUP_ASKED,
 		CGROUP_ANSWERED
 	} state;
+	uint64_t retry_ns; /* 0 unless the answer was a failure. */
 
 	uint32_t window; /* The one whose strings `labels` has. */
 	struct profile_labels labels;

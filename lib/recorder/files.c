@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "runtime/runtime.h"
 
-#define CHECKS_MAX 128
+#define CHECKS_MAX 64
 
 /* A file that was last seen longer ago is checked as soon as it is mapped again, not when a stack first needs it. */
 #define RECHECK_AFTER_NS (5 * NSEC_PER_SEC)
@@ -108,11 +108,24 @@ void files_attach(struct files *all, struct region *region)
 	}
 }
 
+/* The way to a file leads through its process, which may hold a lock. That must not cost everyone their libc. */
+static bool blame_process(struct code_file *file, int result)
+{
+	if (result == 0)
+		file->stalled_through = 0;
+	if (result != HELPER_STALLED || file->current.id == 0 || file->stalled_through != 0)
+		return false;
+
+	file->stalled_through = file->checked_through;
+	return file->stalled_through != 0;
+}
+
 static void end_check(struct code_file *file, int result)
 {
 	struct files *all = file->all;
 
-	setback_note(&file->setback, &all->objects.stalled, file->device, result);
+	if (!blame_process(file, result))
+		setback_note(&file->setback, &all->objects.stalled, file->device, result);
 	if (result < 0 && result != -EAGAIN && !helper_failed(result)) {
 		file->failed_for[file->n_failures++ % ELEMENTSOF(file->failed_for)] = file->checked_for;
 		file->failed_ns = now_ns(CLOCK_MONOTONIC);
@@ -235,6 +248,8 @@ static void start_check(struct code_file *file, struct mapping_id mapping, uint6
 
 	if (reopen)
 		file->stamp = 0;
+	if (mapping.process.pid == file->stalled_through)
+		mapping.process.live_tid = mapping.process.parent_pid;
 	file->handle = helpers_new_handle(all->objects.helpers);
 	file->checked_for = image_id;
 	file->checked_through = mapping.process.pid;
@@ -313,7 +328,8 @@ static int reopen_if_closed(int result, const struct mapping *mapping, const str
 	if (result != -EBADF)
 		return result;
 
-	return version == &code_file_of(mapping->file)->current ? check_for_stack(mapping, image, true) : -ESTALE;
+	return version->object == code_file_of(mapping->file)->current.object ? check_for_stack(mapping, image, true)
+									      : -ESTALE;
 }
 
 int mapping_chunk(const struct mapping *mapping, const struct image *image, const struct file_version *version,

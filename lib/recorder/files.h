@@ -29,6 +29,7 @@ struct code_file {
 	struct file_version previous;
 	uint64_t stamp;
 	struct setback setback;
+	pid_t stalled_through; /* That process is not looked at again. */
 
 	/* The check that is under way, if the handle is not 0. */
 	uint64_t handle;

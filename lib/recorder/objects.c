@@ -13,6 +13,7 @@
 struct cached_chunk {
 	struct code_object *object;
 	uint64_t index;
+	uint64_t handle;
 	struct list node;    /* In no list while it is being read. */
 	struct chunk *chunk; /* NULL if that failed. */
 };
@@ -26,7 +27,7 @@ struct debug_search {
 
 void objects_init(struct objects *all, struct helpers *helpers, const struct model *model)
 {
-	*all = (struct objects){ .helpers = helpers, .model = model };
+	*all = (struct objects){ .helpers = helpers, .model = model, .stalled.helpers = helpers };
 	list_init(&all->open);
 	list_init(&all->chunks);
 }
@@ -291,7 +292,10 @@ static void on_chunk(int result, struct cursor reply, void *userdata)
 	if (result == 0)
 		(void)chunk_decode(reply, &cached->chunk);
 
-	if (helper_failed(result))
+	if (result == -ESTALE && o->handle == cached->handle)
+		close_object(o);
+
+	if (helper_failed(result) || result == -ESTALE)
 		forget_chunk(cached);
 	else
 		keep_chunk(o->all, cached);
@@ -306,7 +310,7 @@ static void ask_for_chunk(struct code_object *o, uint64_t index)
 	if (!cached)
 		return;
 
-	*cached = (struct cached_chunk){ .object = o, .index = index };
+	*cached = (struct cached_chunk){ .object = o, .index = index, .handle = o->handle };
 	if (map_put(&o->chunks, index, cached) < 0 ||
 	    helpers_call(o->all->helpers, &(struct helper_call){ JOB_CHUNK, &request, sizeof(request), .done = on_chunk,
 								 .userdata = cached }) < 0)
@@ -336,8 +340,7 @@ int code_object_chunk(struct code_object *o, uint64_t position, struct code_user
 
 void objects_tick(struct objects *all, uint64_t time_ns)
 {
-	if (helpers_n_stuck(all->helpers) > 0)
-		stalled_devices_prolong(&all->stalled, time_ns);
+	stalled_devices_prolong(&all->stalled, time_ns);
 
 	LIST_FOREACH (struct code_object, o, &all->open, open_node) {
 		bool is_idle = o->opened_through != 0 && time_ns > o->used_ns + OPEN_IDLE_MAX_NS;

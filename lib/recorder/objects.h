@@ -6,7 +6,7 @@
 #include "process/model.h"
 #include "recorder/setback.h"
 
-#define OBJECTS_OPEN_MAX 256
+#define OBJECTS_OPEN_MAX 160
 #define CHUNKS_BYTES_MAX (24 * MIB)
 
 struct code_object {

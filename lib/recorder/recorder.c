@@ -84,6 +84,7 @@ static void do_chores(struct recorder *r, uint64_t now)
 		capture_follow_hotplug(r->capture);
 	}
 
+	capture_follow_cgroups(r->capture);
 	helpers_tick(r->helpers, now);
 	model_expire(&r->model, r->order.released_ns);
 	scans_tick(&r->scans, now);

@@ -18,6 +18,7 @@ void setback_note(struct setback *s, struct stalled_devices *devices, dev_t devi
 		size_t i = devices->n_stalls++ % ELEMENTSOF(devices->entries);
 
 		devices->entries[i].device = device;
+		devices->entries[i].helper = helpers_last_culprit(devices->helpers);
 		devices->entries[i].until_ns = now + DEVICE_ASIDE_NS;
 	}
 }
@@ -36,6 +37,6 @@ bool setback_holds(const struct setback *s, const struct stalled_devices *device
 void stalled_devices_prolong(struct stalled_devices *devices, uint64_t time_ns)
 {
 	for (size_t i = 0; i < ELEMENTSOF(devices->entries); i++)
-		if (devices->entries[i].until_ns > time_ns)
+		if (helpers_is_stuck(devices->helpers, devices->entries[i].helper))
 			devices->entries[i].until_ns = time_ns + DEVICE_ASIDE_NS;
 }

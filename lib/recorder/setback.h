@@ -10,8 +10,10 @@ struct setback {
 
 /* A file system that stalls one job would stall the next, whatever the file. */
 struct stalled_devices {
+	const struct helpers *helpers;
 	struct {
 		dev_t device;
+		pid_t helper; /* The one that it stalled. */
 		uint64_t until_ns;
 	} entries[16];
 	size_t n_stalls;
@@ -28,5 +30,5 @@ void setback_note(struct setback *s, struct stalled_devices *devices, dev_t devi
 
 bool setback_holds(const struct setback *s, const struct stalled_devices *devices, dev_t device);
 
-/* Keeps the stalled devices aside for a while longer. */
+/* Keeps a device aside for as long as the helper that it stalled cannot die. */
 void stalled_devices_prolong(struct stalled_devices *devices, uint64_t time_ns);

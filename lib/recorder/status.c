@@ -110,7 +110,7 @@ void recorder_status(struct recorder *r, struct recorder_status *ret)
 		.taken = never_received + r->n_received - counts->excluded,
 		.settled = counts->stored,
 		.waiting = r->n_in_order + r->walks.n_waiting,
-		.lost = never_received + counts->no_memory,
+		.lost = never_received + counts->no_memory + counts->maybe_excluded,
 		.complete = counts->complete,
 		.named = counts->named,
 		.helper_cpu_ns = helpers.cpu_ns,
@@ -120,7 +120,8 @@ void recorder_status(struct recorder *r, struct recorder_status *ret)
 		.progress_ns = r->drained_ns,
 		.losses = { [LOSS_RING_FULL] = { "ring_full", capture.counts.samples_lost },
 			    [LOSS_UNREADABLE] = { "unreadable_record", capture.counts.samples_dropped },
-			    [LOSS_NO_MEMORY] = { "out_of_memory", counts->no_memory } },
+			    [LOSS_NO_MEMORY] = { "out_of_memory", counts->no_memory },
+			    [LOSS_UNKNOWN_CGROUP] = { "unknown_cgroup", counts->maybe_excluded } },
 	};
 
 	report_counters(r, &capture, &helpers, &report.hooks);

@@ -2,9 +2,6 @@
 
 #include "base/text.h"
 
-/* A stage returns this, 0 when it is done, -EAGAIN or -ENOMEM. */
-#define STAGE_EXCLUDED 1
-
 static void take_names(struct walk *w)
 {
 	const struct image *image = w->sample.image;
@@ -42,8 +39,10 @@ static int find_cgroup(struct walk *w)
 	int r = cgroups_find(w->context->cgroups, w->event, &cgroup);
 	if (r == -ENOMEM || (r == -EAGAIN && !w->sample.hurry))
 		return r;
-	if (capture_excludes(w->context->capture, cgroup->path))
-		return STAGE_EXCLUDED;
+
+	r = capture_excludes(w->context->capture, cgroup->path);
+	if (r != 0)
+		return r > 0 ? WALK_EXCLUDED : WALK_MAYBE_EXCLUDED;
 
 	return cgroup_labels_in(cgroup, w->window, &w->labels);
 }
@@ -173,6 +172,7 @@ static int store(struct walk *w)
 						      });
 }
 
+/* A stage returns 0 when it is done, -EAGAIN, -ENOMEM, or the result that ends the walk. */
 static int (*const stages[])(struct walk *w) = {
 	find_cgroup, find_process, name_kernel_frames, walk_user_stack, refine, finish_stack, store,
 };
@@ -184,8 +184,8 @@ enum walk_result walk_advance(struct walk *w, bool hurry)
 	for (; w->stage < ELEMENTSOF(stages); w->stage++) {
 		int r = stages[w->stage](w);
 
-		if (r == STAGE_EXCLUDED)
-			return WALK_EXCLUDED;
+		if (r > 0)
+			return r;
 		if (r < 0)
 			return r == -EAGAIN && !hurry ? WALK_WAITS : WALK_NO_MEMORY;
 	}

@@ -30,6 +30,7 @@ enum walk_result {
 	WALK_WAITS,
 	WALK_STORED,
 	WALK_EXCLUDED,
+	WALK_MAYBE_EXCLUDED, /* Its cgroup is not known. */
 	WALK_NO_MEMORY,
 };
 

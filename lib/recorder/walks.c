@@ -16,6 +16,7 @@ void walks_done(struct walks *all)
 static void count(struct sample_counts *counts, const struct walk *w, enum walk_result result)
 {
 	counts->excluded += result == WALK_EXCLUDED;
+	counts->maybe_excluded += result == WALK_MAYBE_EXCLUDED;
 	counts->no_memory += result == WALK_NO_MEMORY;
 	if (result != WALK_STORED)
 		return;

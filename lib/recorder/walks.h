@@ -11,6 +11,7 @@ struct sample_counts {
 	uint64_t complete;
 	uint64_t named;
 	uint64_t excluded;
+	uint64_t maybe_excluded;
 	uint64_t no_memory;
 	uint64_t hurried;
 };

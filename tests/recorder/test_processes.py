@@ -163,3 +163,26 @@ def test_proc_of_another_pid_namespace_is_refused(root, tmp_path):
                  tmp_path / "ran", check=False)
     assert result.returncode == 125 and "/proc" in result.stderr
     assert not (tmp_path / "ran").exists()
+
+
+def test_overwriting_one_copy_of_a_library_spares_the_others(record, cgroup, tmp_path):
+    first, second = (shutil.copy(fixture("far-apart", "-shared", "-fPIC"), tmp_path / name) for name in "ab")
+    script = "import ctypes, sys; ctypes.CDLL(sys.argv[1])[sys.argv[2]](); print('ready', flush=True); input()"
+    with record.attached("--cgroup", cgroup.path):
+        with ready(*cgroup.command("/usr/bin/python3", "-c", script, first, "near")):
+            time.sleep(1)
+            with open(first, "r+b") as file:
+                file.write(bytes(first.stat().st_size))
+            with ready(*cgroup.command("/usr/bin/python3", "-c", script, second, "far")):
+                time.sleep(0.5)
+    assert_all(matching(record.read(), lambda s: s.frames[-1].mapping == str(second), 60),
+               lambda s: s.complete and s.stack[-1] == "far")
+
+
+def test_cgroup_that_is_made_again_is_sampled_again(record, cgroup):
+    unit = cgroup.child("unit")
+    with record.attached("--cgroup", unit.path):
+        unit.path.rmdir()
+        time.sleep(1.5)
+        cgroup.child("unit").run(program("aaa"), 2500)
+    assert_most(matching(record.read(), within("aaa"), 300), lambda s: s.complete, 0.99)
