@@ -1,6 +1,7 @@
 #include "capture/thread-scope.h"
 
 #include <stdio.h>
+#include <sys/resource.h>
 
 #include "base/clock.h"
 #include "capture/procfs.h"
@@ -9,6 +10,9 @@
 
 /* Threads that start others faster than we attach must not keep us here. */
 #define PASSES_MAX 8
+
+/* For the store, the helpers and the clients, without which the samples would go nowhere. */
+#define SPARE_DESCRIPTORS 128
 
 struct attached_thread {
 	pid_t pid;
@@ -30,6 +34,14 @@ static size_t choose_ring_size(const struct thread_scope *t)
 	return MIN(sources_ring_size(t->sources, ROLES), left / (t->n_expected + 16));
 }
 
+static bool has_descriptor_to_spare(const struct thread_scope *t)
+{
+	struct rlimit files;
+
+	return getrlimit(RLIMIT_NOFILE, &files) < 0 ||
+	       t->sources->n + MIN(SPARE_DESCRIPTORS, files.rlim_cur / 2) < files.rlim_cur;
+}
+
 static int attach_thread(struct thread_scope *t, pid_t pid, pid_t tid)
 {
 	struct source_target target = { .pid = tid, .cpu = -1, .cgroup_fd = -1 };
@@ -38,6 +50,8 @@ static int attach_thread(struct thread_scope *t, pid_t pid, pid_t tid)
 
 	if (!thread)
 		return -ENOMEM;
+	if (!has_descriptor_to_spare(t))
+		return -EMFILE;
 
 	for (size_t size = MAX(choose_ring_size(t), PERF_RING_PAGE); r == -ENOBUFS && size >= PERF_RING_PAGE; size /= 4)
 		r = sources_open(t->sources, target, ROLES, size, &thread->source);
