@@ -1,0 +1,99 @@
+"""Half an hour of churn. PROFD_SOAK_MINUTES sets another length, at the same rates."""
+import contextlib
+import json
+import os
+import re
+import statistics
+import time
+from collections import Counter
+from pathlib import Path
+
+from soak.loads import Names, balanced_status, churn, stored_profiles, wait_until_empty
+from support.daemon import Daemon
+from support.programs import run
+
+DURATION_S = 60 * float(os.environ.get("PROFD_SOAK_MINUTES", 30))
+READING_INTERVAL_S = 7  # Not in step with the windows.
+
+PROGRESS = ("pss_bytes", "descriptors", "processes", "files", "chunk_bytes", "jit_bytes")
+NICENESS = 5
+
+# The run ends with the last program: the 20,000th in half an hour, or later on a machine that is too busy.
+LOADS = {
+    "exec": {"period_s": 0.09, "work_s": 0.005, "rounds": round(DURATION_S / 0.09)},
+    "dlopen": {"period_s": 0.2, "work_s": 0.008},
+    "jit": {"period_s": 0.1, "work_s": 0.005},
+    "fork": {"period_s": 0.04, "work_s": 0.002},
+}
+
+# What a figure may gain from the second quarter to the last, on top of a tenth.
+BYTES_ALLOWANCE = 256 << 10
+COUNT_ALLOWANCE = 8
+
+
+def family(pid):
+    return [pid, *Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
+def bpf_map_entries(pid):
+    """Arrays and rings have a fixed size, so only hash maps count."""
+    hash_types = {"1", "5", "9", "10"}
+    total = 0
+    for descriptor in Path(f"/proc/{pid}/fdinfo").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            facts = dict(re.findall(r"^(map_\w+):\s*(\w+)", descriptor.read_text(), re.MULTILINE))
+            if facts.get("map_type") in hash_types:
+                total += len(json.loads(run("bpftool", "-j", "map", "dump", "id", facts["map_id"]).stdout))
+    return total
+
+
+def take_reading(daemon):
+    reading = Counter(balanced_status(daemon)["gauges"])
+    reading["bpf_map_entries"] = bpf_map_entries(daemon.process.pid)
+    for pid in family(daemon.process.pid):
+        proc = Path(f"/proc/{pid}")
+        reading["pss_bytes"] += int(re.search(r"^Pss: *(\d+)", (proc / "smaps_rollup").read_text(), re.M)[1]) << 10
+        reading["descriptors"] += len(os.listdir(proc / "fd"))
+        reading["memory_mappings"] += (proc / "maps").read_text().count("\n")
+    return reading
+
+
+def quarter_medians(readings, name):
+    n = len(readings)
+    return [round(statistics.median(r[name] for r in readings[n * i // 4:n * (i + 1) // 4])) for i in range(4)]
+
+
+def keeps_growing(name, quarters):
+    return quarters[3] > 1.1 * quarters[1] + (BYTES_ALLOWANCE if name.endswith("_bytes") else COUNT_ALLOWANCE)
+
+
+def test_everything_levels_off_under_churn(cgroup, tmp_path):
+    readings = []
+    with Daemon(cgroup=cgroup.path, frequency=499, interval="60s") as daemon:
+        with contextlib.ExitStack() as stack:
+            loads = [stack.enter_context(churn(cgroup, tmp_path, kind, **load)) for kind, load in LOADS.items()]
+            for load in loads:
+                os.setpriority(os.PRIO_PROCESS, load.pid, NICENESS)
+            while all(load.poll() is None for load in loads):
+                readings.append(take_reading(daemon))
+                print(*(f"{name}={readings[-1][name]}" for name in PROGRESS), flush=True)
+                time.sleep(READING_INTERVAL_S)
+
+        wait_until_empty(cgroup)
+        profiles = stored_profiles(daemon)
+        status = daemon.status()
+
+    levels = {name: quarter_medians(readings, name) for name in readings[-1]}
+    print(f"\n{'median of quarter':24}", *(f"{title:>11}" for title in (1, 2, 3, 4, "peak")))
+    for name, quarters in levels.items():
+        print(f"{name:24}", *(f"{value:11}" for value in (*quarters, max(r[name] for r in readings))))
+    for part in ("uptime_ns", "samples", "counters", "cost", "warnings"):
+        print(part, status[part])
+    print(f"workload CPU {cgroup.cpu_seconds():.0f} s")
+    names = Names(*profiles)
+    print("names", vars(names))
+
+    assert not [name for name, quarters in levels.items() if keeps_growing(name, quarters)]
+    assert min(names.share(kind) for kind in LOADS) > 0.6
+    assert min(status["samples"]["complete"], status["samples"]["named"]) > 0.98 * status["samples"]["taken"]
+    assert status["samples"]["lost"] == status["counters"]["helper_replacements"] == 0
