@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
@@ -60,7 +61,7 @@ static int do_job(const struct job *job, struct buffer *reply)
 }
 
 /* Exits with an errno. */
-static _Noreturn void run_child(const struct job *job, int reply_fd)
+static void run_child(const struct job *job, int reply_fd)
 {
 	struct mallinfo2 inherited = mallinfo2();
 	struct buffer reply = {};
@@ -69,7 +70,8 @@ static _Noreturn void run_child(const struct job *job, int reply_fd)
 
 	int r = sandbox_enter(CHILD_MEMORY_MAX + inherited.arena + inherited.hblkhd) ?: do_job(job, &reply);
 
-	_exit(-(r < 0 ? r : write_all(reply_fd, reply.data, reply.size)));
+	/* Not _exit(), before which AddressSanitizer makes a call that the sandbox refuses. */
+	syscall(SYS_exit_group, -(r < 0 ? r : write_all(reply_fd, reply.data, reply.size)));
 }
 
 static int read_reply(int fd, uint64_t deadline_ns, struct buffer *into)

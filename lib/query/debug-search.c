@@ -22,6 +22,7 @@ struct debuginfod {
 
 /* The best files so far for one build. */
 struct finding {
+	struct debug_search *search;
 	const char *build_id;
 	struct debug_files files;
 	struct debug_facts facts; /* Of files.debug_fd. */
@@ -80,9 +81,13 @@ static int open_by_build_id(const char *build_id)
 	return open_regular(DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug", build_id, build_id + 2);
 }
 
-static bool is_of_build(int fd, const char *build_id, struct debug_facts *ret)
+static bool is_of_build(struct debug_search *s, int fd, const char *build_id, struct debug_facts *ret)
 {
-	return fd >= 0 && debug_reader_probe(fd, ret) == 0 && streq(ret->build_id, build_id);
+	int r = fd < 0 ? -ENOEXEC : debug_reader_probe(fd, ret);
+
+	if (r < 0 && r != -ENOEXEC)
+		s->reader_error = r;
+	return r == 0 && streq(ret->build_id, build_id);
 }
 
 /* Takes the descriptor, which may be an error. Returns true once there is DWARF. */
@@ -91,7 +96,7 @@ static bool consider(struct finding *f, int candidate_fd)
 	_cleanup_close_ int fd = candidate_fd;
 	struct debug_facts facts;
 
-	if (!is_of_build(fd, f->build_id, &facts))
+	if (!is_of_build(f->search, fd, f->build_id, &facts))
 		return f->facts.has_dwarf;
 
 	if (facts.has_code && f->files.code_fd < 0)
@@ -124,21 +129,21 @@ static bool consider_shared(struct finding *f, int candidate_fd)
 	_cleanup_close_ int fd = candidate_fd;
 	struct debug_facts facts;
 
-	if (is_of_build(fd, f->facts.shared_build_id, &facts))
+	if (is_of_build(f->search, fd, f->facts.shared_build_id, &facts))
 		f->files.shared_fd = TAKE_FD(fd);
 	return f->files.shared_fd >= 0;
 }
 
-static void search_shared(struct debug_search *s, struct finding *f)
+static void search_shared(struct finding *f)
 {
 	if (!consider_shared(f, open_by_build_id(f->facts.shared_build_id)) &&
 	    !consider_shared(f, open_regular("%s", f->facts.shared_path)))
-		consider_shared(f, download(s, f->facts.shared_build_id, false));
+		consider_shared(f, download(f->search, f->facts.shared_build_id, false));
 }
 
 int debug_search_find(struct debug_search *s, const char *path, const char *build_id, struct debug_files *ret)
 {
-	struct finding f = { build_id, DEBUG_FILES_NONE };
+	struct finding f = { s, build_id, DEBUG_FILES_NONE };
 
 	if (!build_id_is_valid(build_id))
 		return -ENOENT;
@@ -150,7 +155,7 @@ int debug_search_find(struct debug_search *s, const char *path, const char *buil
 		return -ENOENT;
 	}
 	if (*f.facts.shared_build_id)
-		search_shared(s, &f);
+		search_shared(&f);
 
 	*ret = f.files;
 	return f.facts.has_dwarf ? 1 : 0;

@@ -8,6 +8,7 @@ struct debug_search {
 	struct debuginfod *servers;
 	bool lacks_library; /* DEBUGINFOD_URLS is set, but libdebuginfod cannot be loaded. */
 	int server_error;   /* The last failure other than "not found". */
+	int reader_error;   /* The last failure to look into a file. */
 };
 
 /*

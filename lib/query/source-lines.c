@@ -203,7 +203,9 @@ static int explain_missing(struct annotator *a)
 	if (a->n_missing > FILES_NAMED_MAX)
 		buffer_printf(b, " and %zu more", a->n_missing - FILES_NAMED_MAX);
 
-	if (a->search.lacks_library)
+	if (a->search.reader_error < 0)
+		buffer_printf(b, ". The sandboxed reader failed on a file: %s", strerror(-a->search.reader_error));
+	else if (a->search.lacks_library)
 		buffer_append_string(b, ". To use DEBUGINFOD_URLS, install libdebuginfod");
 	else if (a->search.server_error < 0)
 		buffer_printf(b, ". Asking debuginfod failed: %s", strerror(-a->search.server_error));

@@ -20,7 +20,7 @@ def ask(daemon, verb, *argv):
 
 
 def test_timeline_finds_a_spike_and_top_names_it(cgroup, shares):
-    with Daemon(cgroup=cgroup.path, interval="2s") as daemon:
+    with Daemon(cgroup=cgroup.path, frequency=499, interval="2s") as daemon:
         time.sleep(2)
         started = time.time()
         cgroup.run(shares, 1, 0, 2_000_000, 0)
@@ -67,12 +67,10 @@ def test_diff_finds_a_planted_regression_and_calls_a_rerun_noise(root, shares, t
         profctl("export", "-i", tmp_path / name, "-o", tmp_path / f"{name}.folded")
 
     def rows(name):
-        report = profctl_json("diff", "--base", tmp_path / "base.folded", "-i", tmp_path / f"{name}.folded",
-                              "--sort", "total")
-        return [row for row in report["rows"] if row["name"] in ("parse", "render", "store")]
+        return profctl_json("diff", "--base", tmp_path / "base.folded", "-i", tmp_path / f"{name}.folded")["rows"]
 
-    assert all(row["total"]["noise"] for row in rows("again"))
-    assert rows("slower")[0]["name"] == "render" and rows("slower")[0]["total"]["change"] > 0
+    assert all(row["self"]["noise"] for row in rows("again") if row["name"] in ("parse", "render", "store"))
+    assert rows("slower")[0]["name"] == "render" and rows("slower")[0]["self"]["change"] > 0
 
 
 def test_diff_gathers_the_unnamed_code_of_a_rebuilt_file(root, tmp_path):
