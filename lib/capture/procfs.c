@@ -4,9 +4,12 @@
 #include <fcntl.h>
 #include <sys/sysmacros.h>
 
+#include "base/clock.h"
 #include "base/io.h"
 #include "base/parse.h"
 #include "base/text.h"
+
+#define STAT_FIELD_START_TIME 22
 
 static int visit_number(const char *text, int (*visit)(pid_t pid, void *userdata), void *userdata)
 {
@@ -74,6 +77,24 @@ int procfs_parse_stat(const char *text, struct procfs_stat *ret)
 	*ret = (struct procfs_stat){ .is_zombie = close[2] == 'Z' || close[2] == 'X', .parent = (pid_t)parent };
 	string_copy(ret->name, MIN((size_t)(close - open), sizeof(ret->name)), open + 1);
 	return 0;
+}
+
+bool procfs_has_run_since(pid_t pid, uint64_t boottime_ns)
+{
+	_cleanup_(buffer_free) struct buffer text = {};
+	struct procfs_stat stat;
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
+	if (read_file_at(AT_FDCWD, path, 4 * KIB, &text) < 0 || procfs_parse_stat((char *)text.data, &stat) < 0 ||
+	    stat.is_zombie)
+		return false;
+
+	const char *p = strrchr((char *)text.data, ')');
+
+	for (int field = 2; p && field < STAT_FIELD_START_TIME; field++)
+		p = strchr(p + 1, ' ');
+	return p && strtoull(p, NULL, 10) <= boottime_ns / (NSEC_PER_SEC / sysconf(_SC_CLK_TCK));
 }
 
 int procfs_parse_mapping(const char *line, struct region *ret)

@@ -19,6 +19,9 @@ struct procfs_stat {
 /* The contents of a "stat" file. */
 int procfs_parse_stat(const char *text, struct procfs_stat *ret);
 
+/* Whether the process has not exited, and started no later than that time of CLOCK_BOOTTIME, to within a tick. */
+bool procfs_has_run_since(pid_t pid, uint64_t boottime_ns);
+
 /* One line of a "maps" file, without its newline. Returns 1 if it is executable, else 0. The path is in the line. */
 int procfs_parse_mapping(const char *line, struct region *ret);
 

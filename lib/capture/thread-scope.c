@@ -17,6 +17,7 @@
 struct attached_thread {
 	pid_t pid;
 	struct source *source;
+	uint64_t attached_ns; /* CLOCK_BOOTTIME */
 };
 
 struct visit {
@@ -59,6 +60,7 @@ static int attach_thread(struct thread_scope *t, pid_t pid, pid_t tid)
 		return r;
 
 	thread->pid = pid;
+	thread->attached_ns = now_ns(CLOCK_BOOTTIME);
 	if (map_put(&t->threads, tid, thread) < 0) {
 		sources_close(t->sources, thread->source);
 		return -ENOMEM;
@@ -210,7 +212,7 @@ static void detach_if_threaded(struct thread_scope *t, pid_t pid)
 		const struct attached_thread *thread = map_get(&t->threads, source->target.pid);
 
 		if (thread && thread->pid == pid) {
-			thread_scope_forget(t, source);
+			free(map_remove(&t->threads, source->target.pid));
 			sources_close(t->sources, source);
 		}
 	}
@@ -236,8 +238,14 @@ void thread_scope_catch_up(struct thread_scope *t)
 
 void thread_scope_forget(struct thread_scope *t, const struct source *source)
 {
-	if (source->target.cpu < 0)
-		free(map_remove(&t->threads, source->target.pid));
+	if (source->target.cpu >= 0)
+		return;
+
+	_cleanup_free_ struct attached_thread *thread = map_remove(&t->threads, source->target.pid);
+
+	/* The kernel also ends the events of a task that executes a setuid program, and reports that as an exit. */
+	if (thread && !map_get(&t->threads, thread->pid) && procfs_has_run_since(thread->pid, thread->attached_ns))
+		(void)plan_visit(thread->pid, t);
 }
 
 void thread_scope_done(struct thread_scope *t)

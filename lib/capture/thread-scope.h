@@ -24,7 +24,7 @@ void thread_scope_observe(struct thread_scope *t, const struct event *e);
 /* Attaches to the tasks that those events told of, and to all that these have started since. */
 void thread_scope_catch_up(struct thread_scope *t);
 
-/* The source's thread has exited. */
+/* The source's event has ended. If its process runs on, that is attached anew. */
 void thread_scope_forget(struct thread_scope *t, const struct source *source);
 
 void thread_scope_done(struct thread_scope *t);
