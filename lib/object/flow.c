@@ -198,7 +198,7 @@ static void queue_successors(struct flow *f, struct trace *t, struct step after,
 /* False on a contradiction. */
 static bool follow(struct flow *f, struct trace *t, struct step step)
 {
-	const struct step *known = step_at(f, step.address);
+	uint16_t index = index_at(f, step.address);
 	struct instruction insn;
 
 	if (step.address != step.function && (marks_at(f, step.address) & MARK_FUNCTION)) {
@@ -206,10 +206,13 @@ static bool follow(struct flow *f, struct trace *t, struct step step)
 			t->evidence = EVIDENCE_RETURN;
 		return true;
 	}
-	if (known)
-		return known->address == step.address && frames_agree(&known->frame, &step.frame);
-	if (index_at(f, step.address) == STEP_EXCLUDED)
+	if (index == STEP_EXCLUDED)
 		return true;
+	if (index != STEP_NONE) {
+		const struct step *known = &f->steps.items[index - 1];
+
+		return known->address == step.address && frames_agree(&known->frame, &step.frame);
+	}
 
 	if (!decode(f, step.address, &insn))
 		return f->region.end - step.address < FUNCTION_ALIGNMENT;
@@ -241,7 +244,7 @@ static bool trace_once(struct flow *f, struct trace t, struct step start, enum e
 	while (is_sound && f->pending.n > 0) {
 		struct step step = f->pending.items[--f->pending.n];
 
-		if (step_at(f, step.address) && index_at(f, step.address) <= n_before)
+		if (index_at(f, step.address) != STEP_NONE && index_at(f, step.address) <= n_before)
 			t.evidence = EVIDENCE_RETURN;
 		is_sound = follow(f, &t, step);
 	}

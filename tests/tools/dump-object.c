@@ -35,7 +35,7 @@ static int dump_chunk(struct object *o, uint64_t first)
 {
 	_cleanup_(buffer_free) struct buffer bytes = {};
 	_cleanup_(chunk_freep) struct chunk *c = NULL;
-	const struct unwind_rule *last_rule = NULL;
+	struct unwind_rule last_rule = {};
 	struct chunk_function last = {};
 
 	int r = object_chunk(o, first >> CHUNK_SHIFT, &bytes);
@@ -47,10 +47,10 @@ static int dump_chunk(struct object *o, uint64_t first)
 		struct chunk_function function = chunk_function(c, at);
 
 		/* Outside any function, the start moves on with the position. */
-		if (rule != last_rule || function.name != last.name ||
+		if (at == first || memcmp(rule, &last_rule, sizeof(*rule)) != 0 || function.name != last.name ||
 		    (function.start != last.start && (rule->kind != RULE_NONE || function.start != last.start + 1)))
 			print_row(at, rule, function);
-		last_rule = rule;
+		last_rule = *rule;
 		last = function;
 	}
 	return r;

@@ -26,8 +26,7 @@ static void test_untidy_lines_read_as_clean_ones(void **state)
 		"0X000000000000A000 0X0000001F JS:*f a.js:1\n",
 		"a000\t1f\tJS:*f a.js:1\n",
 		"\n \r\n  a000   1f  JS:*f a.js:1 \t\n\n",
-		"\xef\xbb\xbf"
-		"a000 1f JS:*f a.js:1\n",
+		"\357\273\277a000 1f JS:*f a.js:1\n",
 		"a000 1f JS:*f a.js:1\nb000 0 empty\n",
 		"a000 1f JS:*f a.js:1",
 	};
