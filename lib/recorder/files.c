@@ -101,6 +101,7 @@ void files_attach(struct files *all, struct region *region)
 		struct code_file *file = find_or_add(all, region);
 
 		region->file = file ? &file->mapped : NULL;
+		all->n_overflows += !file;
 	} else if (streq(region->path, "[vdso]") && region->start > UINT32_MAX) {
 		/* Below, it is a 32-bit process's, whose code differs from ours. */
 		region->file = mapped_file_ref(&all->vdso->mapped);

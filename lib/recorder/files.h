@@ -59,6 +59,7 @@ struct files {
 	uint64_t new_file_ns; /* When an mmap record last brought a file that we did not know. */
 	uint64_t n_opened;
 	uint64_t n_unreadable;
+	uint64_t n_overflows; /* Mappings that the cap, or want of memory, left without their file. */
 
 	void (*identified)(struct mapped_file *file, pid_t pid, void *userdata);
 	void *userdata;

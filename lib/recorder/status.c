@@ -39,7 +39,7 @@ static void report_counters(const struct recorder *r, const struct capture_statu
 	add_counter(to, "task_records_lost", capture->counts.task_records_lost);
 	add_counter(to, "throttles", capture->counts.throttles);
 	add_counter(to, "late_records", r->order.n_late);
-	add_counter(to, "model_overflows", r->model.n_overflows);
+	add_counter(to, "model_overflows", r->model.n_overflows + r->files.n_overflows);
 	add_counter(to, "samples_hurried", r->walks.counts.hurried);
 	add_counter(to, "stack_bytes_copied", r->n_stack_bytes);
 	add_counter(to, "process_scans", r->scans.n_scans);
@@ -86,7 +86,7 @@ static void report_notes(const struct recorder *r, const struct capture_status *
 		add_note(to, "The mappings of some processes could not be read. That takes root, or CAP_SYS_PTRACE");
 	if (helpers_n_stuck(r->helpers) > 0 && r->files.objects.stalled.n_stalls > 0)
 		add_note(to, "A file system has stalled, and code on it goes unnamed. Check FUSE and network mounts");
-	if (r->model.n_overflows > 0)
+	if (r->model.n_overflows + r->files.n_overflows > 0)
 		add_note(to, "There were more processes, threads or mappings than can be followed, so some stacks are "
 			     "incomplete. Narrow the scope");
 }
