@@ -70,8 +70,9 @@ def test_cost_follows_the_size_of_a_crowd(cgroup, kind, size, scope, grown_befor
 
 
 def test_cost_follows_the_size_of_a_binary(cgroup):
-    """One function in 500 runs, for 3 ms."""
-    programs = {n: build_fixture("soak/large.c", f"-DN_FUNCTIONS={n}") for n in (1, 52_000, 520_000)}
-    assert programs[520_000].stat().st_size > 2**30
-    compare(cgroup, "1 GiB binary", "cgroup", True,
-            [lambda group, n=n: Crowd(group, "functions", n // 500, 0.003, programs[n]) for n in programs])
+    """For each MiB of code, one function runs for 3 ms."""
+    ten_mib = build_fixture("soak/functions.S", "-c", name="functions.o")
+    programs = {mib: build_fixture("soak/large.c", *[ten_mib] * max(mib // 10, 1)) for mib in (0, 100, 1000)}
+    assert programs[1000].stat().st_size > 10**9
+    compare(cgroup, "1 GB binary", "cgroup", True,
+            [lambda group, mib=mib: Crowd(group, "functions", mib, 0.003, programs[mib]) for mib in programs])

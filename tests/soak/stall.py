@@ -48,5 +48,6 @@ def stop_in_fork_storm(cgroup, directory, backend, *, frequency, seconds, forks)
     assert f"Lost: {samples['lost']} samples (ring_full" in " ".join(report.split())
     assert min(after.share("exec"), after.share("dlopen")) > 0.8, vars(after)
     return {"stopped_s": round(stopped_s, 1), "taken": samples["taken"], "lost": samples["lost"],
-            "expected": round(cgroup.cpu_seconds() * frequency), "task_records_lost": status["counters"]["task_records_lost"],
-            "named_after": {kind: round(after.share(kind), 3) for kind in ("exec", "dlopen")}}
+            "expected": round(cgroup.cpu_seconds() * frequency),
+            "task_records_lost": status["counters"]["task_records_lost"],
+            "named_after": {kind: after.share(kind) for kind in ("exec", "dlopen")}}
