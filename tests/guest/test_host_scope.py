@@ -42,7 +42,7 @@ def test_units_jit_code_and_kernel_threads_are_named_after(host, moment):
 
 @pytest.mark.parametrize("command, comm, function", [
     (REDIS, "redis-server", "aeMain"),
-    (PYTHON, "python3", "Py_BytesMain"),
+    (PYTHON, "python3", "JSONEncoder.encode (encoder.py)"),
     (COMPILER, "cc1plus", "c_parse_file"),
 ], ids=["redis-server", "python3", "g++"])
 def test_debians_own_programs_have_whole_named_stacks(host, command, comm, function):
