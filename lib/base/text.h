@@ -40,8 +40,7 @@ static inline const char *path_basename(const char *path)
 /* Copies as much as fits, and always terminates. */
 static inline void string_copy(char *to, size_t size, const char *from)
 {
-	size_t length = strnlen(from, size - 1);
-
-	memcpy(to, from, length);
-	to[length] = 0;
+	for (; size > 1 && *from; size--)
+		*to++ = *from++;
+	*to = 0;
 }
