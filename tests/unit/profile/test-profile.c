@@ -7,7 +7,7 @@
 static void test_interning_gives_dense_stable_ids(void **state)
 {
 	_cleanup_(profile_freep) struct profile *p = profile_new();
-	char name[16];
+	char name[32];
 
 	for (int pass = 0; pass < 2; pass++)
 		for (int i = 1; i <= 5000; i++) {
