@@ -24,7 +24,8 @@ struct retention_limits manager_limits(const struct manager *m)
 {
 	const struct config *c = &m->config;
 
-	return (struct retention_limits){ c->keep_windows_ns, c->keep_summaries_ns, c->max_size, c->keep_free };
+	return (struct retention_limits){ c->keep_windows_ns, c->keep_summaries_ns, c->max_size, c->keep_free,
+					  c->cpu_budget_ppm };
 }
 
 static void log_store_warning(const char *message)

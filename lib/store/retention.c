@@ -8,6 +8,16 @@
 
 #define DELETIONS_PER_STEP 64
 
+/* keep-free leaves the store this much, or a tenth of max-size, so that a disk that fills slowly spares some history.
+ */
+#define SPARED_BYTES (64 * MIB)
+
+/* Deleting this much without any effect shows that it has none. */
+#define FUTILE_BYTES (16 * MIB)
+
+/* A read error may pass, so a file counts as corrupt only at the last of these. */
+#define JOB_ATTEMPTS 3
+
 static uint64_t summaries_size(const struct store *s)
 {
 	return store_extent_of(&s->listing.summaries).size;
@@ -39,8 +49,24 @@ int retention_measure(const struct retention *r, struct store_space *ret)
 	return 0;
 }
 
+/* It does not where snapshots hold the files, or where root has eaten into its reserve. */
+static bool deleting_frees_space(struct retention *r, const struct store_space *space)
+{
+	if (space->free >= space->keep_free || space->free > r->last_gain.free || space->used > r->last_gain.used)
+		r->last_gain = *space;
+	r->last_gain.free = MIN(r->last_gain.free, space->free);
+	return space->used + FUTILE_BYTES > r->last_gain.used;
+}
+
+static bool can_keep_free(struct retention *r, const struct store_space *space, uint64_t size)
+{
+	uint64_t spared = MIN(space->used, MIN(SPARED_BYTES, space->max_size / 10));
+
+	return deleting_frees_space(r, space) && space->used + space->free >= space->keep_free + spared + size;
+}
+
 /* Finds how large the store may be, and checks that a file of *size bytes could fit. Rounds *size up to blocks. */
-static int find_allowance(const struct retention *r, uint64_t *size, uint64_t *ret, struct error *error)
+static int find_allowance(struct retention *r, uint64_t *size, uint64_t *ret, struct error *error)
 {
 	struct store_space space;
 
@@ -54,7 +80,7 @@ static int find_allowance(const struct retention *r, uint64_t *size, uint64_t *r
 	*size += -*size % space.block_size;
 	if (space.used + space.free < *size)
 		return error_set(error, -ENOSPC, "%m. Free some space.");
-	if (space.used + space.free < space.keep_free + *size)
+	if (!can_keep_free(r, &space, *size))
 		return error_set(
 			error, -ENOSPC,
 			"%m (%.1f MiB are free, and keep-free asks for %.1f). Free some space, or lower keep-free.",
@@ -92,7 +118,7 @@ static int remove_summary(struct retention *r, const struct store_file *summary)
 	return store_remove(r->store, *summary);
 }
 
-/* On a full disk, the summary's own windows make way for it. */
+/* On a full disk, the summary's own windows make way for it, but no more than it could need. */
 static int store_summary(struct retention *r, const struct buffer *contents, uint64_t allowance)
 {
 	const store_files *windows = &r->store->listing.windows;
@@ -100,12 +126,15 @@ static int store_summary(struct retention *r, const struct buffer *contents, uin
 	if (contents->size > allowance / 2)
 		return -EFBIG;
 
-	for (;;) {
+	for (uint64_t freed = 0;;) {
 		int e = store_add(r->store, &r->job.file, contents);
 
-		if ((e != -ENOSPC && e != -EDQUOT) || windows->n == 0 ||
-		    !store_summary_covers(&r->job.file, windows->items) ||
-		    store_remove(r->store, windows->items[0]) < 0)
+		if ((e != -ENOSPC && e != -EDQUOT) || freed > 2 * contents->size || windows->n == 0 ||
+		    !store_summary_covers(&r->job.file, windows->items))
+			return e;
+
+		freed += windows->items[0].size;
+		if (store_remove(r->store, windows->items[0]) < 0)
 			return e;
 	}
 }
@@ -114,6 +143,8 @@ static int start_job(struct retention *r, const struct store_file *window, uint6
 {
 	int e = summary_job_start(&r->job, r->store, window,
 				  MIN(SUMMARY_FRAMES_DEFAULT, allowance / STORE_BYTES_PER_FRAME));
+
+	r->job.skips_read_errors = ++r->n_attempts >= JOB_ATTEMPTS;
 	if (e < 0)
 		summary_job_free(&r->job);
 	return e;
@@ -130,6 +161,8 @@ static int continue_job(struct retention *r, uint64_t allowance)
 		e = store_summary(r, &contents, allowance);
 	if (e == -EFBIG)
 		give_up_to(r, r->job.file.sequence);
+	if (e == 0 || e == -EFBIG)
+		r->n_attempts = 0;
 
 	summary_job_free(&r->job);
 	return e == -EFBIG ? 0 : e;
@@ -143,8 +176,14 @@ static int evict_window(struct retention *r, struct store_file window, uint64_t 
 
 	int e = summary_job_is_running(&r->job) ? continue_job(r, allowance) : start_job(r, &window, allowance);
 
-	if (e < 0)
+	if (e < 0 && (r->n_attempts >= JOB_ATTEMPTS || e == -ENOSPC || e == -EDQUOT)) {
+		struct error warning;
+
+		error_format(&warning, e, "Deleting %s/%s without a summary: %m", r->store->path,
+			     store_file_path(&window).text);
+		r->warn(warning.message);
 		give_up_to(r, window.sequence);
+	}
 	return 0;
 }
 

@@ -9,16 +9,7 @@ struct retention_limits {
 	uint64_t keep_summaries_ns;
 	struct config_space max_size;
 	struct config_space keep_free;
-};
-
-/* The owner sets the first three, and may change the limits between calls. */
-struct retention {
-	struct store *store;
-	struct retention_limits limits;
-	store_warning_handler warn;
-
-	struct summary_job job;
-	uint64_t given_up_sequence; /* Windows up to this one had a summary, or a try at one, that could not be kept. */
+	uint64_t cpu_budget_ppm; /* Of all CPUs, or 0. Summaries are built slowly enough to stay well within it. */
 };
 
 struct store_space {
@@ -30,10 +21,22 @@ struct store_space {
 	bool read_only;
 };
 
+/* The owner sets the first three, and may change the limits between calls. */
+struct retention {
+	struct store *store;
+	struct retention_limits limits;
+	store_warning_handler warn;
+
+	struct summary_job job;
+	unsigned n_attempts;          /* Jobs that were started since one last succeeded. */
+	struct store_space last_gain; /* When there was last enough free space, or more than before. */
+	uint64_t given_up_sequence; /* Windows up to this one had a summary, or a try at one, that could not be kept. */
+};
+
 int retention_measure(const struct retention *r, struct store_space *ret);
 
 /*
- * Deletes the oldest files until one of `size` bytes fits. If it would not fit even in an empty store, because others
+ * Deletes the oldest files until one of `size` bytes fits. If that would take nearly all of them, because others
  * have filled the disk, this fails with -ENOSPC and deletes nothing: the history is what will tell who did it.
  *
  * Returns 1 after a short piece of a summary that has to come first. It is then to be called again.

@@ -175,11 +175,13 @@ static int attach_directory(struct store *s, size_t index, struct error *error)
 	return 0;
 }
 
-static bool is_attached(int fd)
+/* Readers go by name, so a directory that was moved away is as good as deleted. */
+static bool is_attached(int fd, int parent_fd, const char *name)
 {
-	struct stat st;
+	struct stat held, named;
 
-	return fd >= 0 && fstat(fd, &st) == 0 && st.st_nlink > 0;
+	return fd >= 0 && fstat(fd, &held) == 0 && fstatat(parent_fd, name, &named, 0) == 0 &&
+	       held.st_dev == named.st_dev && held.st_ino == named.st_ino;
 }
 
 /* Returns whether the directory has changed since the last call. */
@@ -199,10 +201,10 @@ int store_refresh(struct store *s, struct error *error)
 	struct store_listing listing;
 	bool changed = false;
 
-	int r = is_attached(s->fd) ? 0 : attach_top(s, s->path, error);
+	int r = is_attached(s->fd, AT_FDCWD, s->path) ? 0 : attach_top(s, s->path, error);
 
 	for (size_t i = 0; r == 0 && i < ELEMENTSOF(s->directories); i++) {
-		if (!is_attached(s->directories[i].fd))
+		if (!is_attached(s->directories[i].fd, s->fd, directory_names[i]))
 			r = attach_directory(s, i, error);
 		changed |= note_change(&s->directories[i]);
 	}

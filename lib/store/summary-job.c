@@ -60,6 +60,11 @@ static int skip_input(struct summary_job *job, const struct store *s, const stru
 	return summary_add_note(&job->summary, note.message);
 }
 
+static bool may_pass(int error)
+{
+	return error == -EIO || error == -ESTALE || error == -ETIMEDOUT || error == -EACCES;
+}
+
 static int read_input(struct summary_job *job, const struct store *s, store_warning_handler warn)
 {
 	_cleanup_(profile_freep) struct profile *profile = NULL;
@@ -67,7 +72,7 @@ static int read_input(struct summary_job *job, const struct store *s, store_warn
 	struct error error;
 
 	int r = read_profile(s, &input, &profile, &error);
-	if (r == -ENOMEM || r == -EMFILE || r == -ENFILE)
+	if (r == -ENOMEM || r == -EMFILE || r == -ENFILE || (may_pass(r) && !job->skips_read_errors))
 		return r;
 	if (r < 0) {
 		struct store_path path = store_file_path(&input);

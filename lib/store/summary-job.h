@@ -12,6 +12,7 @@ struct summary_job {
 	struct store_file file; /* What the summary covers so far. */
 	store_files inputs;
 	size_t n_read;
+	bool skips_read_errors; /* Otherwise one fails the job, and only what is corrupt is skipped. */
 	struct summary summary;
 };
 

@@ -10,6 +10,8 @@
 
 #define RETRY_NS (5 * NSEC_PER_SEC)
 #define UPKEEP_NS (10 * NSEC_PER_MINUTE) /* Besides after each window. */
+#define UPKEEP_BUDGET_DIVISOR 2
+#define PAUSE_MAX_NS (10 * NSEC_PER_SEC)
 #define WARNING_INTERVAL_NS NSEC_PER_HOUR
 
 struct queued_window {
@@ -177,8 +179,17 @@ static void write_step(struct writer *w, struct queued_window *window)
 	eventfd_write(w->event_fd, 1);
 }
 
+/* In one burst, a summary would take the daemon over its budget, and so lower the rate after each full hour. */
+static uint64_t pause_after(uint64_t cpu_ns, uint64_t budget_ppm)
+{
+	uint64_t allowed_ppm = budget_ppm * MAX(sysconf(_SC_NPROCESSORS_ONLN), 1) / UPKEEP_BUDGET_DIVISOR;
+
+	return budget_ppm == 0 ? 0 : MIN(cpu_ns * PPM / MAX(allowed_ppm, 1), PAUSE_MAX_NS);
+}
+
 static void upkeep_step(struct writer *w)
 {
+	uint64_t cpu_before_ns = now_ns(CLOCK_THREAD_CPUTIME_ID);
 	struct error error;
 
 	w->upkeep_at_ns = now_ns(CLOCK_MONOTONIC) + UPKEEP_NS;
@@ -195,7 +206,8 @@ static void upkeep_step(struct writer *w)
 	end_step(w);
 
 	if (r > 0)
-		w->upkeep_at_ns = 0;
+		w->upkeep_at_ns = now_ns(CLOCK_MONOTONIC) + pause_after(now_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns,
+									w->limits.cpu_budget_ppm);
 }
 
 static struct queued_window *first_unencoded(struct writer *w)

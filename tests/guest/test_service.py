@@ -130,12 +130,13 @@ def test_the_uploader_is_off_until_configured_and_then_sends_with_its_credential
 
 
 def test_removal_keeps_the_profiles_and_a_purge_deletes_only_them(host):
-    host.undo_afterwards(f"rm -f /var/lib/profd/windows/mine.pb.gz; dpkg --install {host.package}")
-    stored = host.run(f"profctl snapshot > /dev/null; touch /var/lib/profd/windows/mine.pb.gz; {CHECKSUMS}").stdout
+    mine = "/var/lib/profd/windows/20260301T031200.000412345Z-60.000001200s-42-incident.pb.gz"
+    host.undo_afterwards(f"rm -f {mine}; dpkg --install {host.package}")
+    stored = host.run(f"profctl snapshot > /dev/null; touch {mine}; {CHECKSUMS}").stdout
 
     host.run("dpkg --remove profd")
     host.run("sha256sum --check --quiet", input=stored.encode())
     assert host.run("pgrep --uid profd; ls -A /run/profd", check=False).stdout == ""
 
     host.run("dpkg --purge profd; test ! -e /etc/profd/profd.conf")
-    assert host.run("find /var/lib/profd -type f").stdout == "/var/lib/profd/windows/mine.pb.gz\n"
+    assert host.run("find /var/lib/profd -type f").stdout == f"{mine}\n"

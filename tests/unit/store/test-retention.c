@@ -190,6 +190,34 @@ static void test_history_stays_when_deleting_it_would_not_make_room(void **state
 	assert_holds(&r, 3, 0, 3);
 }
 
+static void test_keep_free_spares_a_tenth_of_the_store(void **state)
+{
+	_cleanup_(close_store) struct retention r = open_store(*state);
+	struct store_space space;
+
+	/* Sizes are taken from the listing, so these count without filling the disk. */
+	add_windows(&r, 0, 10);
+	VECTOR_FOREACH (window, &r.store->listing.windows)
+		window->size = 100 * MIB;
+	r.limits.max_size.bytes = 2 * GIB;
+
+	assert_ok(retention_measure(&r, &space));
+	r.limits.keep_free.bytes = space.free + space.used - 32 * MIB;
+	assert_int_equal(retention_make_room(&r, KIB, NULL), -ENOSPC);
+	assert_holds(&r, 10, 0, 10);
+}
+
+static void test_a_directory_that_is_moved_away_is_left_alone(void **state)
+{
+	_cleanup_(close_store) struct retention r = open_store(*state);
+
+	add_windows(&r, 0, 3);
+	assert_ok(renameat(r.store->fd, "windows", r.store->fd, "incident"));
+	assert_ok(store_refresh(r.store, NULL));
+	add_windows(&r, 3, 4);
+	assert_holds(&r, 1, 0, 1);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -200,6 +228,8 @@ int main(void)
 		test_in_directory(test_a_step_back_of_the_clock_extends_the_summary),
 		test_in_directory(test_a_corrupt_window_is_skipped_by_name),
 		test_in_directory(test_a_corrupt_or_deleted_summary_is_rebuilt),
+		test_in_directory(test_keep_free_spares_a_tenth_of_the_store),
+		test_in_directory(test_a_directory_that_is_moved_away_is_left_alone),
 		test_in_directory(test_history_stays_when_deleting_it_would_not_make_room),
 	};
 
