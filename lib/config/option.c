@@ -72,6 +72,14 @@ static int parse_duration_option(const char *text, const struct config_option *o
 	return parse_duration(text, &ns) ?: store_in_range(ns - ns % NSEC_PER_USEC, option, field);
 }
 
+/* Whoever writes "90" or, as for systemd, "3M" means days or months. Seconds or minutes would delete the store. */
+static int parse_age(const char *text, const struct config_option *option, void *field)
+{
+	const char *unit = text + strspn(text, "0123456789. \t");
+
+	return isempty(unit) || streq(unit, "M") ? -EINVAL : parse_duration_option(text, option, field);
+}
+
 static void format_duration(const void *value, struct buffer *to)
 {
 	static const struct scale scales[] = {
@@ -263,6 +271,8 @@ static const struct config_type
 			   .format_limit = format_number },
 	type_duration = { sizeof(uint64_t), "a duration such as 90s or 1h30m,", .parse = parse_duration_option,
 			  format_duration, .format_limit = format_duration },
+	type_age = { sizeof(uint64_t), "a duration with a clear unit, such as 30min, 7d or 3months,", .parse = parse_age,
+		     format_duration, .format_limit = format_duration },
 	type_size = { sizeof(uint64_t), "a size", .parse = parse_size_option, format_size,
 		      .format_limit = format_size },
 	type_percent = { sizeof(uint64_t), "a percentage", .parse = parse_percent, format_percent,
@@ -303,9 +313,9 @@ const struct config_option config_options[N_CONFIG_OPTIONS] = {
 	  "DIR", "Where profiles are kept" },
 	{ "socket", &type_path, FIELD(socket), CONFIG_DEFAULT_SOCKET, 0, 0, OPTION_NEEDS_RESTART,
 	  "PATH", "The control socket" },
-	{ "keep-windows", &type_duration, FIELD(keep_windows_ns), "7d", NSEC_PER_SEC, AGE_MAX, 0,
+	{ "keep-windows", &type_age, FIELD(keep_windows_ns), "7d", NSEC_PER_SEC, AGE_MAX, 0,
 	  "DURATION", "Delete windows older than this" },
-	{ "keep-summaries", &type_duration, FIELD(keep_summaries_ns), "90d", NSEC_PER_SEC, AGE_MAX, 0,
+	{ "keep-summaries", &type_age, FIELD(keep_summaries_ns), "90d", NSEC_PER_SEC, AGE_MAX, 0,
 	  "DURATION", "Delete summaries older than this" },
 	{ "max-size", &type_space, FIELD(max_size), "10%, at most 4G", 16 * KIB, SPACE_MAX, 0,
 	  "SIZE|N%", "Most space that the store takes" },

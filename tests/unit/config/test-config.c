@@ -39,7 +39,7 @@ static void test_spellings_mean_the_same(void **state)
 		"frequency=99\rmax-size=2G\rkeep-windows=90min\rstore=/a b#c",
 		"\xef\xbb\xbf[profd]\nFREQUENCY = 99 Hz\nMax_Size = 2GiB\nKeep_Windows = 1h30m\nStore = /a b#c",
 		"[ Profd ] #\n\tfrequency\t=\t'99'\n max-size=\"2048 MB\" ; x\nkeep-windows=1.5 h\nstore='/a b#c' # y",
-		"frequency = 1\n; later wins\nfrequency\xc2\xa0= “99”\nmax-size=2g\nkeep-windows=5400\nstore=/a b#c\n",
+		"frequency = 1\n; later wins\nfrequency\xc2\xa0= “99”\nmax-size=2g\nkeep-windows=5400s\nstore=/a b#c\n",
 	};
 
 	for (size_t i = 0; i < ELEMENTSOF(spellings); i++) {
@@ -92,6 +92,8 @@ static void test_mistakes_name_the_line_and_the_remedy(void **state)
 		{ "frequency = 9.5", "not valid for frequency" },
 		{ "frequency =", "not valid for frequency" },
 		{ "interval = 2d", "from 100ms to 1d." },
+		{ "keep-summaries = 3M", "with a clear unit" },
+		{ "keep-windows = 7", "with a clear unit" },
 		{ "stack-limit = 2M", "from 4K to 1M." },
 		{ "max-size = 101%", "up to 100%" },
 		{ "max-size = 0%", "max-size" },
