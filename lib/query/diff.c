@@ -5,11 +5,11 @@
 /* In a program that is always busy, each rise comes with an equal fall elsewhere. The rise is the news. */
 #define WEIGHT_OF_A_FALL 0.8
 
-static double mean_period_ns(const struct trust *t, const struct trust *other)
+static double period_ns(const struct trust *t, const struct trust *other)
 {
-	if (t->n_samples == 0 || t->cpu_ns == 0)
+	if (t->period_ns <= 0)
 		t = other;
-	return t->n_samples > 0 && t->cpu_ns > 0 ? (double)t->cpu_ns / t->n_samples : PROFILE_ASSUMED_PERIOD_NS;
+	return t->period_ns > 0 ? t->period_ns : PROFILE_ASSUMED_PERIOD_NS;
 }
 
 struct diff_scale diff_scale_of(const struct trust *base, const struct trust *selection)
@@ -21,7 +21,7 @@ struct diff_scale diff_scale_of(const struct trust *base, const struct trust *se
 		.pruned_ns = { fmax(base->pruned, 0) * base->cpu_ns, fmax(selection->pruned, 0) * selection->cpu_ns },
 		.divisor_ns = { MAX(in_cores ? base->recorded_ns : base->selected_ns, 1),
 				MAX(in_cores ? selection->recorded_ns : selection->selected_ns, 1) },
-		.period_ns = { mean_period_ns(base, selection), mean_period_ns(selection, base) },
+		.period_ns = { period_ns(base, selection), period_ns(selection, base) },
 	};
 }
 

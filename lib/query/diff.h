@@ -14,7 +14,7 @@ enum diff_side {
 struct diff_scale {
 	bool in_cores; /* False if a side has no wall time. Rates are then shares of each side's total, from 0 to 1. */
 	double divisor_ns[N_DIFF_SIDES];
-	double period_ns[N_DIFF_SIDES]; /* What a sample weighs on average. */
+	double period_ns[N_DIFF_SIDES];
 	double pruned_ns[N_DIFF_SIDES];
 };
 

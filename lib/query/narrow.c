@@ -154,12 +154,6 @@ static int remove_samples(struct narrowing *n, const struct query *q, struct pro
 				"Percentages leave out what --focus or --ignore took from the file when it was made.");
 }
 
-/* Windows end a moment after the full minute, which is no reason to charge the next minute with their losses. */
-static bool barely_overlaps(struct span own, struct span range)
-{
-	return span_ns(span_intersect(own, range)) < MIN(NSEC_PER_SEC / 2, span_ns(own) / 2);
-}
-
 int narrow_profile(struct narrowing *n, const struct query *q, const struct piece *piece, struct profile *p,
 		   struct error *error)
 {
@@ -176,13 +170,13 @@ int narrow_profile(struct narrowing *n, const struct query *q, const struct piec
 	if (span_ns(span_intersect(own, range)) == 0)
 		return 0;
 
-	if (piece->skip_losses || barely_overlaps(own, range))
+	if (piece->skip_losses || plan_barely_overlaps(own, range))
 		profile_info(p)->losses.n = 0;
 
 	/* Nor is it a reason to refuse a question that the windows of that minute can answer. */
 	int r = check_labels(q, piece, p, error);
 	if (r < 0)
-		return barely_overlaps(own, range) ? 0 : r;
+		return plan_barely_overlaps(own, range) ? 0 : r;
 
 	range = widen(n, p, range);
 	if (remove_samples(n, q, p, range) < 0)

@@ -82,10 +82,17 @@ static int add_stored(struct plan *plan, struct span range, enum store_preferenc
 	return 0;
 }
 
+bool plan_barely_overlaps(struct span own, struct span range)
+{
+	return span_ns(span_intersect(own, range)) < MIN(NSEC_PER_SEC / 2, span_ns(own) / 2);
+}
+
 static void count_losses_once(struct plan *plan)
 {
 	VECTOR_FOREACH (summary, &plan->pieces) {
-		if (!store_file_is_summary(&summary->file))
+		struct span own = { summary->file.start_ns, summary->file.end_ns };
+
+		if (!store_file_is_summary(&summary->file) || plan_barely_overlaps(own, summary->range))
 			continue;
 
 		VECTOR_FOREACH (window, &plan->pieces)

@@ -39,3 +39,6 @@ static inline unsigned query_labels(const struct query *q)
 {
 	return (q->needed_labels | q->filter->kinds) & LABEL_BITS_ALL;
 }
+
+/* Files end a moment after the full minute, which is no reason to charge the next minute with their losses. */
+bool plan_barely_overlaps(struct span own, struct span range);

@@ -26,6 +26,7 @@ struct attempt {
 	struct plan plan;
 	struct narrowing narrowing;
 	struct profile *merged;
+	struct weight_sum weights;
 	size_t n_used;
 	size_t n_damaged;
 };
@@ -77,6 +78,7 @@ static int add_profile(struct attempt *a, const struct piece *piece, struct prof
 		if (r < 0)
 			return r;
 	}
+	weight_sum_add(&a->weights, p);
 	return profile_merge(a->merged, p, &reduce) < 0 ? error_oom(error) : 0;
 }
 
@@ -224,6 +226,7 @@ static int finish(struct attempt *a, int64_t asked_at_ns, struct answer *ret, st
 	if (r < 0)
 		return r;
 	if (add_warnings(a) < 0 || filter_describe(q->filter, a->merged) < 0 ||
+	    trust_set_weights(a->merged, &a->weights) < 0 ||
 	    trust_set_expected_range(a->merged, span_intersect(q->range, known)) < 0)
 		return error_oom(error);
 

@@ -8,6 +8,7 @@
 #include "base/text.h"
 
 #define EXPECTED_RANGE_ATTRIBUTE "asked_ns"
+#define WEIGHTED_PERIOD_ATTRIBUTE "weighted_period_ns"
 
 struct span trust_expected_range(const struct profile *p)
 {
@@ -28,6 +29,40 @@ int trust_set_expected_range(struct profile *p, struct span range)
 
 	snprintf(text, sizeof(text), "%" PRId64 "-%" PRId64, range.start_ns, range.end_ns);
 	return span_ns(range) > 0 ? profile_set_attribute(p, EXPECTED_RANGE_ATTRIBUTE, text) : 0;
+}
+
+void weight_sum_add(struct weight_sum *sum, const struct profile *p)
+{
+	size_t n;
+	const struct profile_sample *samples = profile_samples(p, &n);
+
+	for (size_t i = 0; i < n; i++) {
+		double ns = samples[i].cpu_ns;
+
+		sum->n += samples[i].count;
+		sum->ns += ns;
+		sum->squares += ns * ns / MAX(samples[i].count, 1);
+	}
+}
+
+int trust_set_weights(struct profile *merged, const struct weight_sum *sum)
+{
+	char text[32];
+
+	if (sum->squares * sum->n <= 1.01 * sum->ns * sum->ns)
+		return 0;
+
+	snprintf(text, sizeof(text), "%.0f", sum->squares / sum->ns);
+	return profile_set_attribute(merged, WEIGHTED_PERIOD_ATTRIBUTE, text);
+}
+
+static double find_period_ns(const struct trust *t, const struct profile *p)
+{
+	uint64_t period_ns;
+
+	if (parse_unsigned(profile_attribute(p, WEIGHTED_PERIOD_ATTRIBUTE) ?: "", 1, INT64_MAX, &period_ns) == 0)
+		return period_ns;
+	return t->n_samples > 0 ? (double)t->cpu_ns / t->n_samples : 0;
 }
 
 static double share(uint64_t part, uint64_t whole)
@@ -85,6 +120,7 @@ int trust_init(struct trust *t, const struct profile *p)
 
 	*t = (struct trust){ .recorded_ns = info->counts_only ? 0 : profile_recorded_ns(p) };
 	weigh_stacks(t, p);
+	t->period_ns = find_period_ns(t, p);
 	t->selected_ns = t->cpu_ns + info->hidden_ns;
 	VECTOR_FOREACH (loss, &info->losses)
 		t->n_lost += loss->count;

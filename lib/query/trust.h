@@ -14,6 +14,8 @@ struct trust {
 	double named;    /* Stacks whose innermost frame has a real name. */
 	double pruned;   /* Stacks whose callers a summary dropped. */
 
+	double period_ns; /* That of one rate at which sampling would be as noisy as it was. 0 if there is no sample. */
+
 	uint64_t n_lost;   /* For all reasons, and whoever ran: filters do not apply to losses. */
 	struct spans gaps; /* When sampling did not run, in the range that was asked for. */
 };
@@ -27,6 +29,18 @@ double trust_cores(const struct trust *t, uint64_t cpu_ns);
 
 /* From 0 to 100. */
 double trust_percent(const struct trust *t, uint64_t cpu_ns);
+
+/* Sampling noise follows the weights of single samples, which merging evens out. All zeroes is an empty sum. */
+struct weight_sum {
+	double n;
+	double ns;
+	double squares;
+};
+
+void weight_sum_add(struct weight_sum *sum, const struct profile *p);
+
+/* Notes in the merged profile what trust_init() needs to know of the weights, if they differed. */
+int trust_set_weights(struct profile *merged, const struct weight_sum *sum);
 
 /* The time that a profile speaks for: its own range, and whatever more a query asked for and found no record of. */
 struct span trust_expected_range(const struct profile *p);

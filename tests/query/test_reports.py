@@ -124,6 +124,15 @@ def test_diff_calls_two_runs_of_the_same_work_noise(store, seconds):
     assert "Every row is within sampling noise" in store.run("diff", *BASE).stdout
 
 
+def test_diff_allows_for_the_noise_of_a_lowered_rate(store):
+    """For half of the time a sample weighs 50 times as much, and there 18 of them are as likely as 12."""
+    store.window(0, [sample("work", 1200)], duration=600)
+    store.window(600, [sample("work", 600)], duration=300)
+    store.window(900, [Sample(["work"], 18, 18 * 50 * PERIOD, {"comm": "app"})], duration=300)
+    [row] = store.json("diff", *BASE)["rows"]
+    assert row["self"]["change"] > 0 and row["self"]["noise"]
+
+
 def test_diff_filters_both_sides_and_matches_compiler_clones(tmp_path):
     base = write(tmp_path / "base", [sample("parse.isra.0", 600), sample("other", 600, "other")])
     new = write(tmp_path / "new", [sample("parse.constprop.1", 1000), sample("parse.cold", 200)], start=-500)
