@@ -15,6 +15,12 @@
 #define CODE_HIDDEN 2
 #define KEY_BIT (1ULL << 63)
 
+enum {
+	TEXT_NAME,
+	TEXT_FILE,
+	TEXT_TABLE
+};
+
 #define STRING_KIND_MASK 7
 #define STRING_COMPACT (1 << 3)
 #define STRING_ASCII (1 << 4)
@@ -34,12 +40,24 @@ static __always_inline __u64 mix(__u64 hash, __u64 word)
 	return hash ^ hash >> 32;
 }
 
+static __always_inline bool is_string_type(struct python_walk *w, __u64 type)
+{
+	__u64 flags = type + w->process.layout.type_size + PYTHON_TYPE_FLAGS_AFTER_SIZE;
+
+	if (type != w->string_type && !(read_word(flags) & PYTHON_TYPE_IS_STRING))
+		return false;
+
+	w->string_type = type;
+	return type != 0;
+}
+
 /* Returns the number of bytes copied, or 0. Strings that are not compact, as a subclass's, count as unreadable. */
 static __always_inline __u64 copy_text(struct python_walk *w, struct text_piece *to, __u64 address, bool keep_end)
 {
 	const struct python_layout *l = &w->process.layout;
 
-	if (!read_bytes(w->string_bytes, l->string_ascii_data, PYTHON_STRUCT_MAX, address))
+	if (!read_bytes(w->string_bytes, l->string_ascii_data, PYTHON_STRUCT_MAX, address) ||
+	    !is_string_type(w, FIELD(__u64, w->string_bytes, l->object_type)))
 		return 0;
 
 	__u32 state = FIELD(__u32, w->string_bytes, l->string_state) >> l->string_kind_bit;
@@ -73,13 +91,13 @@ __noinline int python_read_text(__u64 address, int is_file)
 	return 0;
 }
 
-__noinline int python_hash_text(int is_file)
+__noinline int python_hash_text(int which)
 {
 	struct python_walk *w = current_walk();
 	if (!w)
 		return 0;
 
-	struct text_piece *t = is_file ? &w->file : &w->name;
+	struct text_piece *t = which == TEXT_TABLE ? &w->table : which == TEXT_FILE ? &w->file : &w->name;
 	__u64 size = t->start.piece.size - sizeof(t->text), hash = t->hash;
 
 	for (__u64 i = 0; i < PYTHON_TEXT_MAX / sizeof(__u64) && i * sizeof(__u64) < size; i++)
@@ -91,7 +109,7 @@ __noinline int python_hash_text(int is_file)
 static __always_inline void take_text(__u64 address, bool is_file)
 {
 	python_read_text(address, is_file);
-	python_hash_text(is_file);
+	python_hash_text(is_file ? TEXT_FILE : TEXT_NAME);
 }
 
 /* Returns whether the chunk was sent. */
@@ -136,6 +154,7 @@ __noinline int python_describe(__u64 key, __u64 lines, __u64 lines_size)
 	send_piece(w, &w->name.start, PYTHON_PIECE_NAME, w->name.start.piece.size, text_max);
 	send_piece(w, &w->file.start, PYTHON_PIECE_FILE, w->file.start.piece.size, text_max);
 	bool whole = python_send_lines(lines, lines_size);
+	last.code.lacks_lines = !whole || lines_size > PYTHON_LINES_MAX;
 	send_piece(w, &last.start, PYTHON_PIECE_CODE, sizeof(last.code), sizeof(last.code));
 
 	if (whole && !w->ring_full)
@@ -155,16 +174,20 @@ static __always_inline bool is_code_type(struct python_walk *w, __u64 type)
 	return type != 0;
 }
 
-/* The line table tells versions of a function apart. Its size and its last bytes stand for it. */
-static __always_inline __u64 hash_lines(__u64 hash, __u64 lines, __u64 size)
+/* The line table tells versions of a function apart. Its size and its first bytes stand for it. */
+__noinline int python_read_table_start(__u64 lines, __u64 size)
 {
-	__u64 words[4] = {};
-	__u64 n = at_most(size, sizeof(words));
+	struct python_walk *w = current_walk();
+	if (!w)
+		return 0;
 
-	read_bytes(words, n, sizeof(words), lines + size - n);
-	for (int i = 0; i < 4; i++)
-		hash = mix(hash, words[i]);
-	return mix(hash, size);
+	__u64 n = at_most(size, PYTHON_TEXT_MAX);
+
+	w->table.start.piece.size =
+		sizeof(w->table.text) + (read_bytes(w->table.words, n, PYTHON_TEXT_MAX, lines) ? n : 0);
+	*(__u64 *)((__u8 *)w->table.words + n) = 0;
+	w->table.hash = mix(w->seed, size);
+	return 0;
 }
 
 static __always_inline __u64 read_code(struct python_walk *w, __u64 address)
@@ -191,7 +214,11 @@ static __always_inline __u64 read_code(struct python_walk *w, __u64 address)
 	__u64 table = FIELD(__u64, w->code_bytes, l->code_lines);
 	__u64 lines = table + l->bytes_data, lines_size = read_word(table + l->bytes_size);
 	__u64 hash = mix(mix(w->name.hash, (__u64)l->minor << 32 | first_line), w->file.hash);
-	__u64 key = hash_lines(hash, lines, lines_size) | KEY_BIT;
+
+	python_read_table_start(lines, lines_size);
+	python_hash_text(TEXT_TABLE);
+
+	__u64 key = mix(hash, w->table.hash) | KEY_BIT;
 
 	python_describe(key, lines, lines_size);
 	return key;

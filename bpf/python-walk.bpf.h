@@ -48,6 +48,7 @@ struct python_walk {
 
 	/* What need not be read twice in one sample. */
 	__u64 code_type;
+	__u64 string_type;
 	__u64 file_address;
 	struct {
 		__u64 address;
@@ -61,6 +62,7 @@ struct python_walk {
 
 	struct text_piece name;
 	struct text_piece file;
+	struct text_piece table; /* Is hashed like the others, but not sent. */
 	struct {
 		struct piece_start start;
 		__u8 bytes[PYTHON_CHUNK_SIZE];

@@ -261,7 +261,7 @@ static __always_inline void begin_walk(struct python_walk *w, const struct pytho
 
 	w->interpreter = read_word(process->runtime + process->layout.runtime_interpreters);
 	w->state = WALK_INTERPRETERS;
-	w->cframe = w->fallback = w->landmark = w->code_type = 0;
+	w->cframe = w->fallback = w->landmark = w->code_type = w->string_type = 0;
 	w->file_address = ~0ULL;
 	w->n_passed = w->n_frames = w->n_chunks = 0;
 	w->at_entry = w->ring_full = false;

@@ -12,6 +12,10 @@
 /* Frames, code objects and strings have their fields within this many bytes. */
 #define PYTHON_STRUCT_MAX 256
 
+/* In every version, a type's tp_flags lies this far after its tp_basicsize. */
+#define PYTHON_TYPE_FLAGS_AFTER_SIZE 136
+#define PYTHON_TYPE_IS_STRING (1UL << 28)
+
 /* Where one build of CPython keeps what is read: byte offsets, but for the fields that say otherwise. */
 struct python_layout {
 	__u16 minor; /* The 12 of 3.12. */
@@ -92,7 +96,8 @@ struct python_text {
 struct python_code {
 	__u64 key;
 	__s32 first_line;
-	__u32 minor;
+	__u16 minor;
+	__u16 lacks_lines; /* Only the start of the line table was sent. */
 };
 
 enum python_end {

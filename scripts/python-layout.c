@@ -77,6 +77,10 @@ static void print_frames(void)
 #endif
 }
 
+_Static_assert(offsetof(PyTypeObject, tp_flags) - offsetof(PyTypeObject, tp_basicsize) == 136 &&
+		       Py_TPFLAGS_UNICODE_SUBCLASS == 1UL << 28,
+	       "as in bpf/python.h");
+
 static void print_code(void)
 {
 	OFFSET(object_type, PyObject, ob_type);

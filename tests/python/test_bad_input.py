@@ -32,6 +32,13 @@ def test_a_code_object_that_is_not_in_memory_costs_only_its_own_name(python, tmp
     assert {tuple(functions(s)) for s in profile.samples if "native_spin" in s.stack} == {("<module>", "[unknown]")}
 
 
+def test_a_name_that_is_no_string_is_not_stored(python, tmp_path):
+    compact_ascii = 0b11001 << python.offset("string_kind_bit") & 0xff
+    command = python.workload("misnamed", native_library(), python.offset("code_name"), compact_ascii, seconds=0.3)
+    profile = record(tmp_path, command)
+    assert {functions(s)[-1] for s in profile.samples if "native_spin" in s.stack} == {"[unknown]"}
+
+
 def test_a_very_deep_stack_keeps_its_innermost_frames(python, tmp_path):
     profile = record(tmp_path, python.workload("recursion", 3000, seconds=0.8), frequency=299)
     assert assert_marked(profile, "too deep", "spin") == {("descend",) * 1023 + ("spin",)}

@@ -45,6 +45,11 @@ def test_views_show_the_file_and_on_request_the_line(python, tmp_path):
     assert {(frame.file, frame.line) for frame in callers} == {(str(WORKLOADS), line)}
 
 
+def test_an_edited_function_has_its_new_lines(python, tmp_path):
+    profile = record(tmp_path, python.workload("edited"))
+    assert {python_frames(s)[-2].line for s in profile.samples if functions(s)[-2:] == ["long", "spin"]} == {3, 4}
+
+
 def test_the_interpreters_own_frames_are_hidden(python, tmp_path):
     profile = record(tmp_path, python.workload("specialised"))
     assert_stacks(profile, python.names("<module>", "specialised", "Warm.__init__", "spin"))

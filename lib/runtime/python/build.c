@@ -141,5 +141,6 @@ void python_inspect(struct object *object, struct buffer *findings)
 
 bool python_build_read(struct cursor findings, struct python_build *ret)
 {
-	return findings.left == sizeof(*ret) && cursor_read(&findings, ret) == 0 && ret->support < N_PYTHON_SUPPORTS;
+	return findings.left == sizeof(*ret) && cursor_read(&findings, ret) == 0 && ret->support < N_PYTHON_SUPPORTS &&
+	       (ret->support != PYTHON_SUPPORTED || python_layout_is_known(&ret->layout));
 }

@@ -200,7 +200,10 @@ int python_codes_frame(struct python_codes *codes, const struct python_frame *fr
 	if (slot && slot->key == frame->key && slot->offset == frame->offset && slot->window == window)
 		return slot->id;
 
-	uint32_t line = python_line_at(code->info.minor, code->lines, code->info.first_line, frame->offset);
+	/* A table of 3.9 does not show where it ends. */
+	bool has_lines = code->info.minor > 9 || !code->info.lacks_lines;
+	uint32_t line =
+		has_lines ? python_line_at(code->info.minor, code->lines, code->info.first_line, frame->offset) : 0;
 	int id = intern_frame(profile, code->name, code->file, line);
 
 	/* The rest of the line table may yet come. */

@@ -50,7 +50,7 @@ static bool fields_are_copied(const struct python_layout *l)
 	       l->string_ascii_data <= PYTHON_STRUCT_MAX &&
 	       MAX(MAX(l->frame_previous, l->frame_code), l->frame_copy) < frame_size &&
 	       MAX(MAX(l->code_name, l->code_file), MAX(l->code_first_line, l->code_lines)) < l->code_size &&
-	       MAX(l->string_length, l->string_state) < l->string_ascii_data;
+	       MAX(MAX(l->string_length, l->string_state), l->object_type) < l->string_ascii_data;
 }
 
 int python_layout_find(unsigned minor, bool free_threaded, struct cursor debug_offsets, struct python_layout *ret)
@@ -67,4 +67,22 @@ int python_layout_find(unsigned minor, bool free_threaded, struct cursor debug_o
 		return 0;
 	}
 	return -ENOENT;
+}
+
+static bool agrees_with(const struct table *table, const struct python_layout *layout)
+{
+	union fields known = { table->layout }, positions = { table->published }, given = { *layout };
+
+	for (size_t i = 0; i < N_FIELDS; i++)
+		if (positions.all[i] == 0 && given.all[i] != known.all[i])
+			return false;
+	return true;
+}
+
+bool python_layout_is_known(const struct python_layout *layout)
+{
+	for (const struct table *table = tables; table < tables + ELEMENTSOF(tables); table++)
+		if (agrees_with(table, layout))
+			return fields_are_copied(layout);
+	return false;
 }

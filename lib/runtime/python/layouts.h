@@ -18,3 +18,6 @@ struct python_debug_header {
  * -ENOENT for an unknown version, -EBADMSG for offsets that cannot be used.
  */
 int python_layout_find(unsigned minor, bool free_threaded, struct cursor debug_offsets, struct python_layout *ret);
+
+/* Whether python_layout_find() could have given it. */
+bool python_layout_is_known(const struct python_layout *layout);

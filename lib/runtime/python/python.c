@@ -191,7 +191,10 @@ static void report(void *self, struct runtime_report *to)
 	for (size_t i = 0; i < PYTHON_NOTES_MAX; i++)
 		if (p->tracker.notes.items[i].seen_ns > 0)
 			to->note(to, p->tracker.notes.items[i].text);
-	if (p->tracker.registry.n_refused > 0)
+
+	uint64_t refused_ns = p->tracker.registry.refused_ns;
+
+	if (refused_ns > 0 && p->tracker.tick_ns < refused_ns + PYTHON_NOTE_LIFE_NS)
 		to->note(to, "Some Python processes showed only native frames: too many ran at once. Narrow the scope");
 }
 

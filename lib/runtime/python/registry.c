@@ -32,7 +32,7 @@ static void publish(struct python_registry *r, const struct python_entry *entry)
 					  build->layout };
 
 	if (bpf_map_update_elem(r->pids_fd, &entry->pid, &process, BPF_ANY) < 0)
-		r->n_refused++;
+		r->refused_ns = now_ns(CLOCK_MONOTONIC);
 }
 
 static struct python_entry *add_entry(struct python_registry *r, pid_t pid)
@@ -41,7 +41,7 @@ static struct python_entry *add_entry(struct python_registry *r, pid_t pid)
 
 	if (!entry || map_put(&r->entries, pid, entry) < 0) {
 		free(entry);
-		r->n_refused++;
+		r->refused_ns = now_ns(CLOCK_MONOTONIC);
 		return NULL;
 	}
 	return entry;

@@ -21,7 +21,7 @@ struct python_registry {
 	struct map entries;
 	int pids_fd; /* Negative on the perf back end. */
 	uint64_t secret;
-	uint64_t n_refused; /* Entries that the cap, or want of memory, kept out. */
+	uint64_t refused_ns; /* When the cap, or want of memory, last kept an entry out. 0 for never. */
 };
 
 void python_registry_init(struct python_registry *r, int pids_fd);

@@ -38,7 +38,8 @@ static void test_the_registry_is_capped_and_swept(void **state)
 	python_registry_init(&r, -1);
 	for (pid_t pid = 1; pid <= PYTHON_PROCESSES_MAX + 3; pid++)
 		put(&r, pid, 1, 0x1000);
-	assert_int_equal(r.n_refused, 3);
+	assert_int_equal(r.entries.n, PYTHON_PROCESSES_MAX);
+	assert_true(r.refused_ns > 0);
 
 	python_registry_sweep(&r, has_odd_pid, NULL);
 	assert_int_equal(r.entries.n, PYTHON_PROCESSES_MAX / 2);
