@@ -51,7 +51,9 @@ static int barrier_start(struct manager *m, const struct barrier *template, uint
 	b->manager = m;
 	list_append(&m->barriers, &b->node);
 
-	int r = (closes_window(b) ? recorder_close_window : recorder_settle)(m->recorder, patience_ns, on_barrier, b);
+	int r = closes_window(b)     ? recorder_close_window(m->recorder, patience_ns, on_barrier, b)
+		: b->purpose == READ ? recorder_peek(m->recorder, patience_ns, on_barrier, b)
+				     : recorder_settle(m->recorder, patience_ns, on_barrier, b);
 	if (r < 0)
 		barrier_free(b);
 	return r;
@@ -61,7 +63,8 @@ static void barrier_start_for_call(struct manager *m, const struct barrier *temp
 {
 	struct error error;
 
-	int r = barrier_start(m, template, RECORDER_PATIENCE_SNAPSHOT);
+	int r = barrier_start(m, template,
+			      template->purpose == READ ? RECORDER_PATIENCE_PEEK : RECORDER_PATIENCE_SNAPSHOT);
 	if (r < 0) {
 		error_format(&error, r, "profd cannot settle its samples: %m. Try again.");
 		server_fail(m->server, template->call, error.message);

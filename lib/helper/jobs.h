@@ -113,6 +113,8 @@ struct cgroup_request {
 struct kernel_code_state {
 	uint64_t modules;      /* Differs whenever they do. */
 	uint64_t last_program; /* The ID of the last BPF program that has been listed. */
+	uint64_t n_programs;   /* Up to that one. */
+	uint64_t n_listings;   /* Rises when a program has gone. The list then starts again with the first. */
 };
 
 struct kernel_function {

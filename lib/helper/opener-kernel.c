@@ -91,6 +91,15 @@ static void append_program(uint32_t id, struct buffer *reply)
 	}
 }
 
+static uint64_t count_programs(uint64_t last)
+{
+	uint64_t n = 0;
+
+	for (uint32_t id = 0; bpf_prog_get_next_id(id, &id) == 0 && id <= last;)
+		n++;
+	return n;
+}
+
 int opener_list_kernel_code(struct worker *w, struct cursor request, struct buffer *reply)
 {
 	struct kernel_code_state state;
@@ -98,10 +107,14 @@ int opener_list_kernel_code(struct worker *w, struct cursor request, struct buff
 	if (cursor_read(&request, &state) < 0)
 		return -EBADMSG;
 
+	if (count_programs(state.last_program) != state.n_programs)
+		state = (struct kernel_code_state){ .n_listings = state.n_listings + 1 };
+
 	buffer_append(reply, &state, sizeof(state));
 	for (uint32_t id; reply->size < REPLY_SIZE_MAX && bpf_prog_get_next_id(state.last_program, &id) == 0;) {
 		append_program(id, reply);
 		state.last_program = id;
+		state.n_programs++;
 	}
 	if (buffer_error(reply) < 0)
 		return -ENOMEM;

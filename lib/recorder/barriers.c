@@ -4,11 +4,17 @@
 
 #define WINDOW_BYTES_MAX (32 * MIB)
 
+enum barrier_kind {
+	BARRIER_CLOSES,
+	BARRIER_SETTLES,
+	BARRIER_PEEKS,
+};
+
 struct barrier {
 	struct list node;
 	uint64_t time_ns;
 	uint64_t deadline_ns;
-	bool closes_window;
+	enum barrier_kind kind;
 	unsigned n_runtimes_done;
 	recorder_window_handler done;
 	void *userdata;
@@ -59,9 +65,10 @@ void recorder_drop_windows(struct recorder *r)
 		window_free(w);
 }
 
-static int add_barrier(struct recorder *r, bool closes_window, uint64_t patience_ns, recorder_window_handler done,
+static int add_barrier(struct recorder *r, enum barrier_kind kind, uint64_t patience_ns, recorder_window_handler done,
 		       void *userdata)
 {
+	bool closes_window = kind == BARRIER_CLOSES;
 	struct window *closing = newest_window(r);
 	struct barrier *barrier = calloc(1, sizeof(*barrier));
 
@@ -72,7 +79,7 @@ static int add_barrier(struct recorder *r, bool closes_window, uint64_t patience
 
 	uint64_t time_ns = closes_window ? closing->end_ns : now_ns(CLOCK_MONOTONIC);
 
-	*barrier = (struct barrier){ {}, time_ns, time_ns + patience_ns, closes_window, 0, done, userdata };
+	*barrier = (struct barrier){ {}, time_ns, time_ns + patience_ns, kind, 0, done, userdata };
 	list_append(&r->barriers, &barrier->node);
 	pace_wake_by(&r->pace, time_ns + ORDER_SLACK_NS);
 	return 0;
@@ -80,12 +87,17 @@ static int add_barrier(struct recorder *r, bool closes_window, uint64_t patience
 
 int recorder_close_window(struct recorder *r, uint64_t patience_ns, recorder_window_handler done, void *userdata)
 {
-	return add_barrier(r, true, patience_ns, done, userdata);
+	return add_barrier(r, BARRIER_CLOSES, patience_ns, done, userdata);
 }
 
 int recorder_settle(struct recorder *r, uint64_t patience_ns, recorder_window_handler done, void *userdata)
 {
-	return add_barrier(r, false, patience_ns, done, userdata);
+	return add_barrier(r, BARRIER_SETTLES, patience_ns, done, userdata);
+}
+
+int recorder_peek(struct recorder *r, uint64_t patience_ns, recorder_window_handler done, void *userdata)
+{
+	return add_barrier(r, BARRIER_PEEKS, patience_ns, done, userdata);
 }
 
 /* Gives the oldest window its duration, what has been lost since the last time, and the notes. */
@@ -113,19 +125,20 @@ const struct profile *recorder_open_window(struct recorder *r)
 	return update_oldest_window(r)->profile;
 }
 
-static uint64_t earliest_deadline(struct recorder *r)
+static uint64_t earliest_deadline(struct recorder *r, const struct barrier *first)
 {
-	uint64_t deadline_ns = UINT64_MAX;
+	uint64_t deadline_ns = first->deadline_ns;
 
 	LIST_FOREACH (struct barrier, barrier, &r->barriers, node)
-		deadline_ns = MIN(deadline_ns, barrier->deadline_ns);
+		if (barrier->kind != BARRIER_PEEKS)
+			deadline_ns = MIN(deadline_ns, barrier->deadline_ns);
 	return deadline_ns;
 }
 
 static bool is_settled(struct recorder *r, struct barrier *barrier)
 {
 	struct window *w = oldest_window(r);
-	uint64_t deadline_ns = earliest_deadline(r);
+	uint64_t deadline_ns = earliest_deadline(r, barrier);
 	bool hurry = now_ns(CLOCK_MONOTONIC) >= deadline_ns;
 
 	if (r->order.released_ns < barrier->time_ns) {
@@ -133,11 +146,13 @@ static bool is_settled(struct recorder *r, struct barrier *barrier)
 		return false;
 	}
 
-	if (hurry)
+	struct runtime_window finishing = { w->profile, w->serial, barrier->time_ns, hurry,
+					    barrier->kind == BARRIER_CLOSES };
+
+	if (hurry && barrier->kind != BARRIER_PEEKS)
 		walks_advance(&r->walks, barrier->time_ns);
-	if (!walks_hold_up(&r->walks, w, barrier->time_ns) &&
-	    runtimes_finish_window(&r->runtimes, w->profile, w->serial, barrier->time_ns, hurry,
-				   &barrier->n_runtimes_done) == 0)
+	if ((hurry || !walks_hold_up(&r->walks, w, barrier->time_ns)) &&
+	    runtimes_finish_window(&r->runtimes, &finishing, &barrier->n_runtimes_done) == 0)
 		return true;
 
 	pace_wake_by(&r->pace, deadline_ns);
@@ -165,7 +180,7 @@ static void pass(struct recorder *r, struct barrier *barrier)
 	list_remove(&barrier->node);
 	free(barrier);
 
-	if (passed.closes_window) {
+	if (passed.kind == BARRIER_CLOSES) {
 		struct window *w = update_oldest_window(r);
 
 		profile = merge_duplicates(TAKE_PTR(w->profile));

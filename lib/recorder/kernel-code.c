@@ -26,7 +26,7 @@ static void define(struct kernel_code *k, struct kernel_function function, const
 static void on_listed(int result, struct cursor reply, void *userdata)
 {
 	struct kernel_code *k = userdata;
-	uint64_t modules = k->state.modules;
+	struct kernel_code_state before = k->state;
 	struct kernel_function function;
 	const char *name;
 
@@ -34,16 +34,21 @@ static void on_listed(int result, struct cursor reply, void *userdata)
 	if (result < 0 || cursor_read(&reply, &k->state) < 0)
 		return;
 
-	k->symbols_are_stale |= TAKE(k->has_state, true) && k->state.modules != modules;
+	k->symbols_are_stale |= TAKE(k->has_state, true) && k->state.modules != before.modules;
+
+	/* Other code may have taken the place of a program that has gone. */
+	if (k->state.n_listings != before.n_listings)
+		jit_table_supersede(k->programs, k->doubted_ns);
 	while (cursor_read(&reply, &function) == 0 && cursor_string(&reply, &name) == 0)
 		define(k, function, name);
 }
 
-static void look(struct kernel_code *k)
+static void look(struct kernel_code *k, uint64_t doubted_ns)
 {
 	struct helper_call call = { JOB_LIST_KERNEL_CODE, &k->state, sizeof(k->state), .done = on_listed,
 				    .userdata = k };
 
+	k->doubted_ns = doubted_ns;
 	k->asked_ns = now_ns(CLOCK_MONOTONIC);
 	k->is_asking = helpers_call(k->helpers, &call) == 0;
 }
@@ -57,7 +62,7 @@ int kernel_code_init(struct kernel_code *k, struct helpers *helpers, struct file
 	if (!k->programs)
 		return -ENOMEM;
 
-	look(k);
+	look(k, 0);
 	return 0;
 }
 
@@ -81,7 +86,7 @@ int kernel_code_find(struct kernel_code *k, uint64_t address, uint64_t time_ns, 
 		return 0;
 
 	if (!k->is_asking && time_ns > k->asked_ns + LOOK_INTERVAL_NS)
-		look(k);
+		look(k, time_ns);
 	if (k->symbols_are_stale)
 		k->symbols_are_stale = !files_reread_kernel(k->files);
 	if (!hurry && (k->is_asking || k->files->kernel->handle != 0))

@@ -15,6 +15,7 @@ struct kernel_code {
 
 	struct kernel_code_state state;
 	uint64_t asked_ns;
+	uint64_t doubted_ns; /* Of the sample that prompted the look. */
 	bool is_asking;
 	bool has_state;
 	bool symbols_are_stale;

@@ -274,8 +274,11 @@ int code_object_prepare(struct code_object *o, struct code_user user)
 
 static void keep_chunk(struct objects *all, struct cached_chunk *cached)
 {
-	while (all->chunk_bytes + cached_bytes(cached) > CHUNKS_BYTES_MAX && !list_is_empty(&all->chunks))
-		forget_chunk(LIST_FIRST(&all->chunks, struct cached_chunk, node));
+	LIST_FOREACH (struct cached_chunk, oldest, &all->chunks, node) {
+		if (all->chunk_bytes + cached_bytes(cached) <= CHUNKS_BYTES_MAX)
+			break;
+		forget_chunk(oldest);
+	}
 
 	list_append(&all->chunks, &cached->node);
 	all->chunk_bytes += cached_bytes(cached);

@@ -16,6 +16,7 @@
 
 /* How long a barrier lets samples wait for the helpers before they are stored as they are. */
 #define RECORDER_PATIENCE_SNAPSHOT (150 * NSEC_PER_MSEC)
+#define RECORDER_PATIENCE_PEEK NSEC_PER_SEC
 #define RECORDER_PATIENCE_INTERVAL (2 * NSEC_PER_SEC)
 #define RECORDER_PATIENCE_STOP (5 * NSEC_PER_SEC)
 
@@ -44,6 +45,9 @@ int recorder_close_window(struct recorder *r, uint64_t patience_ns, recorder_win
 
 /* The same barrier, but it closes nothing: in `done`, recorder_open_window() holds all that is settled. */
 int recorder_settle(struct recorder *r, uint64_t patience_ns, recorder_window_handler done, void *userdata);
+
+/* The same again, but out of patience it leaves out the samples that wait, and so does the recording no harm. */
+int recorder_peek(struct recorder *r, uint64_t patience_ns, recorder_window_handler done, void *userdata);
 
 /* The open window, with its duration and losses up to now. Valid until the event loop next runs. */
 const struct profile *recorder_open_window(struct recorder *r);

@@ -100,14 +100,13 @@ int runtimes_refine(struct active_runtimes *all, struct runtime_sample *sample, 
 	return 0;
 }
 
-int runtimes_finish_window(struct active_runtimes *all, struct profile *profile, uint32_t window, uint64_t until_ns,
-			   bool hurry, unsigned *position)
+int runtimes_finish_window(struct active_runtimes *all, const struct runtime_window *window, unsigned *position)
 {
 	for (; *position < all->n; ++*position) {
 		const struct active_runtime *active = &all->each[*position];
 
-		if (active->runtime->finish_window &&
-		    active->runtime->finish_window(active->self, profile, window, until_ns, hurry) == -EAGAIN && !hurry)
+		if (active->runtime->finish_window && active->runtime->finish_window(active->self, window) == -EAGAIN &&
+		    !window->hurry)
 			return -EAGAIN;
 	}
 	return 0;

@@ -32,8 +32,7 @@ void runtimes_identified(struct mapped_file *file, pid_t pid, void *all);
 int runtimes_refine(struct active_runtimes *all, struct runtime_sample *sample, unsigned *position);
 
 /* Likewise. */
-int runtimes_finish_window(struct active_runtimes *all, struct profile *profile, uint32_t window, uint64_t until_ns,
-			   bool hurry, unsigned *position);
+int runtimes_finish_window(struct active_runtimes *all, const struct runtime_window *window, unsigned *position);
 
 void runtimes_tick(struct active_runtimes *all, uint64_t time_ns);
 void runtimes_report(struct active_runtimes *all, struct runtime_report *report);

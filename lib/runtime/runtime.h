@@ -50,6 +50,14 @@ struct runtime_sample {
 };
 
 /* Names are static strings in snake case. A note is one line, with its remedy, and valid until the loop next runs. */
+struct runtime_window {
+	struct profile *profile;
+	uint32_t serial;
+	uint64_t until_ns;
+	bool hurry;
+	bool closes; /* Otherwise it is only being read, and will come again. */
+};
+
 struct runtime_report {
 	void (*counter)(struct runtime_report *report, const char *name, uint64_t value);
 	void (*gauge)(struct runtime_report *report, const char *name, uint64_t value);
@@ -88,7 +96,7 @@ struct runtime {
 	 * of replies from the helpers, and with each tick. Samples that waited arrive out of time order.
 	 */
 	int (*refine)(void *self, struct runtime_sample *sample);
-	int (*finish_window)(void *self, struct profile *profile, uint32_t window, uint64_t until_ns, bool hurry);
+	int (*finish_window)(void *self, const struct runtime_window *window);
 
 	void (*tick)(void *self, uint64_t time_ns); /* About once a second. */
 	void (*report)(void *self, struct runtime_report *report);
@@ -100,10 +108,7 @@ struct runtime {
 	void (*inspect)(struct object *object, struct buffer *findings);
 };
 
-/*
- * Ends with NULL. Samples are refined in this order. A runtime's finish_window() is also called for a barrier that
- * leaves the window open, so it may see a window more than once.
- */
+/* Ends with NULL. Samples are refined in this order. */
 extern const struct runtime *const runtimes[RUNTIMES_MAX + 1];
 
 /* Runs the runtime's own `open` or `read` in that helper, as helpers_call() does. */

@@ -79,6 +79,21 @@ def test_child_has_its_parents_names_as_of_the_fork(session, output):
     assert_unnamed(profile, "none")
 
 
+def test_code_that_moves_from_an_unknown_place_has_no_name(session, tmp_path):
+    assert_unnamed(session.record(*jit(f"dump {tmp_path}/jit-%d.dump load 1 old move 0 1 spin 1 none 200")), "none")
+
+
+def test_a_map_that_was_deleted_unseen_names_nothing_more(session):
+    process = paused(session, *jit("map w load 0 old spin 0 old 200 pause load 0 new spin 0 none 200"))
+    session.daemon.profctl("top")
+    wait_until(lambda: session.daemon.status()["gauges"]["jit_open_files"] == 0, "the idle map to be closed")
+    perf_map(process.pid).unlink()
+
+    profile = session.finish(process)
+    assert_named(profile, "old")
+    assert_unnamed(profile, "none")
+
+
 def test_half_a_record_waits_for_the_rest(session, output):
     assert_named(session.record(*jit(f"{output} half 0 whole spin 0 whole 300 rest")), "whole")
 

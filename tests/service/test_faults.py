@@ -206,6 +206,20 @@ def test_a_paused_file_system_costs_only_its_own_frames(make_daemon, paused_work
     assert sum(s.cpu_ns for s in samples if s.labels.get("thread") == "paused") / NS == pytest.approx(0.6, rel=0.15)
 
 
+def test_a_query_does_not_hurry_samples_that_wait(make_daemon, cgroup):
+    daemon = make_daemon().start()
+    daemon.snapshot()
+    hurried = daemon.status()["counters"]["samples_hurried"]
+    helpers = run("pgrep", "-P", daemon.process.pid).stdout.split()
+    run("kill", "-STOP", *helpers)
+    Worker(cgroup).work("waiting", 0.2)
+    unstored_samples(daemon)
+    run("kill", "-CONT", *helpers, check=False)
+
+    wait_until(lambda: seconds_of(unstored_samples(daemon), "waiting") > 0.15, "the samples to be named")
+    assert daemon.status()["counters"]["samples_hurried"] == hurried
+
+
 def test_a_program_that_has_exited_does_not_keep_its_mount_busy(small_disk, make_daemon, cgroup, backend):
     daemon = make_daemon(capture=backend).start()
     worker = Worker(cgroup, shutil.copy(worker_program(), small_disk))

@@ -313,7 +313,7 @@ static int jit_refine(void *self, struct runtime_sample *sample)
 	return 0;
 }
 
-static int jit_finish_window(void *self, struct profile *profile, uint32_t window, uint64_t until_ns, bool hurry)
+static int jit_finish_window(void *self, const struct runtime_window *window)
 {
 	struct jit *jit = self;
 	bool is_coming = false;
@@ -322,16 +322,16 @@ static int jit_finish_window(void *self, struct profile *profile, uint32_t windo
 		if (list_is_empty(&p->late_frames))
 			continue;
 
-		want_all(p, until_ns);
+		want_all(p, window->until_ns);
 		for (struct jit_source *source = p->sources; source; source = source->next)
-			is_coming |= source->presence != JIT_FINISHED && source->covered_ns < until_ns;
+			is_coming |= source->presence != JIT_FINISHED && source->covered_ns < window->until_ns;
 	}
 
 	start_round(jit);
-	if (is_coming && !hurry)
+	if (is_coming && !window->hurry)
 		return -EAGAIN;
 
-	late_frames_apply(&jit->late, profile, window);
+	late_frames_apply(&jit->late, window);
 	return 0;
 }
 
@@ -371,7 +371,7 @@ static void jit_report(void *self, struct runtime_report *report)
 	report->counter(report, "jit_unreadable_lines", shared->n_unreadable);
 	report->counter(report, "jit_refused_files", shared->n_refused);
 	report->counter(report, "jit_evictions", shared->pool.n_evictions);
-	report->gauge(report, "jit_bytes", shared->pool.bytes);
+	report->gauge(report, "jit_bytes", shared->pool.bytes + jit->late.copied_bytes);
 	report->gauge(report, "jit_processes", shared->n_processes);
 	report->gauge(report, "jit_open_files", shared->n_handles);
 	report->gauge(report, "jit_late_frames", jit->late.n);

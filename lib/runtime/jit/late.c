@@ -1,8 +1,11 @@
 #include "runtime/jit/late.h"
 
+#include <malloc.h>
+
 #include "base/text.h"
 
 #define LATE_FRAMES_MAX 65536
+#define COPIED_BYTES_MAX (16 * MIB)
 
 /* For how long a last line without its newline must have stayed as it is. */
 #define QUIET_NS (250 * NSEC_PER_MSEC)
@@ -12,6 +15,7 @@
 
 /* Stands for the hits on one address from `first_ns` to `last_ns`. */
 struct late_frame {
+	struct late_frames *late;
 	struct list node;
 	struct list process_node;
 	struct jit_process *process; /* NULL once it is settled. */
@@ -51,6 +55,7 @@ static void remove_frame(struct late_frames *late, struct late_frame *f)
 	leave_process(f);
 	list_remove(&f->node);
 	late->n--;
+	late->copied_bytes -= malloc_usable_size(f->code);
 	free(f->code);
 	free(f);
 }
@@ -102,6 +107,7 @@ static struct late_frame *add_frame(struct late_frames *late, struct jit_process
 	}
 
 	*f = (struct late_frame){
+		.late = late,
 		.process = p,
 		.address = frame->address,
 		.first_ns = UINT64_MAX,
@@ -115,8 +121,8 @@ static struct late_frame *add_frame(struct late_frames *late, struct jit_process
 	return f;
 }
 
-uint32_t late_frames_add(struct late_frames *late, struct jit_process *p, const struct runtime_sample *sample,
-			 const struct user_frame *frame, const struct jit_code *so_far)
+int late_frames_add(struct late_frames *late, struct jit_process *p, const struct runtime_sample *sample,
+		    const struct user_frame *frame, const struct jit_code *so_far)
 {
 	const struct event *e = sample->event;
 	struct late_frame *f = map_get(&p->latest_frames, key_of(frame->address, sample->window));
@@ -126,13 +132,13 @@ uint32_t late_frames_add(struct late_frames *late, struct jit_process *p, const 
 	     jit_process_lags(p))) {
 		f = late->n < LATE_FRAMES_MAX ? add_frame(late, p, sample, frame) : NULL;
 		if (!f)
-			return frame->id;
+			return so_far ? jit_intern_frame(sample->profile, so_far) : -ENOSPC;
 		show(f, sample->profile, so_far);
 	}
 
 	f->first_ns = MIN(f->first_ns, e->time_ns);
 	f->last_ns = MAX(f->last_ns, e->time_ns);
-	return f->id;
+	return (int)f->id;
 }
 
 /* The address must have had the same name at the first hit as at the last. */
@@ -174,17 +180,20 @@ void late_frames_settle(struct jit_process *p, uint64_t before_ns)
 			continue;
 
 		const struct jit_code *code = find_code(f);
-		f->code = code ? copy_code(code) : NULL;
+		f->code = code && f->late->copied_bytes < COPIED_BYTES_MAX ? copy_code(code) : NULL;
+		f->late->copied_bytes += malloc_usable_size(f->code);
 		leave_process(f);
 	}
 }
 
-void late_frames_apply(struct late_frames *late, struct profile *profile, uint32_t window)
+void late_frames_apply(struct late_frames *late, const struct runtime_window *window)
 {
 	LIST_FOREACH (struct late_frame, f, &late->all, node) {
-		if (f->window == window)
-			show(f, profile, f->process ? find_code(f) : f->code);
-		if (f->window < window || (f->window == window && !f->process))
+		if (f->window != window->serial)
+			continue;
+
+		show(f, window->profile, f->process ? find_code(f) : f->code);
+		if (window->closes || !f->process)
 			remove_frame(late, f);
 	}
 }

@@ -113,6 +113,8 @@ static enum jit_verdict find_in_own_files(struct jit_process *p, const struct ji
 			return JIT_UNDEFINED;
 
 		enum jit_verdict verdict = jit_log_find(&source->log, query, &code);
+		if (verdict == JIT_NAMED && source->lost_ns > 0 && query->time_ns > source->lost_ns)
+			verdict = JIT_AMBIGUOUS;
 		if (verdict == JIT_NAMED)
 			best = better_code(best, code);
 		is_ambiguous |= verdict == JIT_AMBIGUOUS;

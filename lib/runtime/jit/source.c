@@ -103,6 +103,13 @@ static void finish_look(struct jit_source *s, enum jit_presence presence)
 		jit_process_unref(p);
 }
 
+/* The compiler may go on reusing addresses, unseen. */
+static void lose_track(struct jit_source *s)
+{
+	if (s->log.table && s->lost_ns == 0)
+		s->lost_ns = MAX(s->covered_ns, 1);
+}
+
 /* False if the result is the job's own. */
 static bool handle_helper_failure(struct jit_source *s, int result)
 {
@@ -110,6 +117,7 @@ static bool handle_helper_failure(struct jit_source *s, int result)
 		abandon_look(s);
 	} else if (result == HELPER_STALLED || result == HELPER_DIED) {
 		refuse(s, "stalled or crashed a helper, and has been set aside.");
+		lose_track(s);
 		finish_look(s, JIT_FINISHED);
 	}
 	return result == HELPER_REPLACED || result == HELPER_STALLED || result == HELPER_DIED;
@@ -128,6 +136,11 @@ static void on_read(int result, struct cursor reply, void *userdata)
 		result = jit_log_apply(&s->log, &p->shared->pool, reply, p->until_ns);
 	if (result > 0)
 		count_unreadable(s, result);
+
+	if (result >= 0)
+		s->lost_ns = 0;
+	else if (result != -ESTALE)
+		lose_track(s);
 
 	if (result < 0)
 		finish_look(s, result == -ESTALE ? JIT_FINISHED : JIT_ABSENT);
@@ -184,11 +197,14 @@ static void on_opened(int result, struct cursor reply, void *userdata)
 		refuse(s, "is ignored: it is not a regular file below the process's root.");
 	else if (result == JIT_FOREIGN_OWNER)
 		refuse(s, "is ignored: it belongs to another user than the process does.");
+	else if (!has_handle(s) && s->presence == JIT_PRESENT && s->process->ended_ns == 0)
+		refuse(s, "has gone, so its code is no longer named. Leave the file in place while the process runs.");
 
 	if (has_handle(s))
-		ask_reader(s);
-	else
-		finish_look(s, result == JIT_FOREIGN_PID ? JIT_FINISHED : JIT_ABSENT);
+		return ask_reader(s);
+
+	lose_track(s);
+	finish_look(s, result == JIT_FOREIGN_PID ? JIT_FINISHED : JIT_ABSENT);
 }
 
 static void ask_opener(struct jit_source *s)

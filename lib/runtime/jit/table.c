@@ -282,11 +282,11 @@ int jit_table_move(struct jit_table *t, uint64_t from, const struct jit_code *to
 	struct definition *d = newest_at(t, from);
 	struct jit_code vacated = *to, moved = *to;
 
+	vacated.name = vacated.file = "";
 	if (!d || d->code.start != from || d->generation != t->generation)
-		return 0;
+		return jit_table_add(t, &vacated);
 
 	vacated.start = from;
-	vacated.name = vacated.file = "";
 	moved.name = d->code.name;
 	moved.file = d->code.file;
 	moved.line = d->code.line;

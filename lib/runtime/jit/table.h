@@ -57,7 +57,7 @@ bool jit_range_is_valid(uint64_t start, uint64_t size);
 /* Copies the definition. -ERANGE if its range is not valid. */
 int jit_table_add(struct jit_table *t, const struct jit_code *code);
 
-/* The code that starts at `from` gets the place and times of `to`. Does nothing if there is none. */
+/* The code that starts at `from` gets the place and times of `to`. If there is none, that place has no name. */
 int jit_table_move(struct jit_table *t, uint64_t from, const struct jit_code *to);
 
 /* All that has been added so far holds only until that time. */
