@@ -94,7 +94,7 @@ int transient_cgroup_make(struct transient_cgroup *t, pid_t pid)
 	_cleanup_free_ char *mount = NULL, *own = NULL, *directory = NULL;
 
 	int r = cgroup_mount_point(&mount);
-	if (r == 0)
+	if (r >= 0)
 		r = cgroup_path_of_pid(0, &own);
 	if (r < 0)
 		return r;

@@ -38,7 +38,7 @@ static char *find_id(char *text)
 
 struct service_name program_name_of(const char *comm)
 {
-	struct service_name name;
+	struct service_name name = {};
 
 	/* Kernel threads put their CPU or device after a slash. */
 	string_copy(name.text, sizeof(name.text), comm);

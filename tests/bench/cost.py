@@ -104,7 +104,8 @@ def watch(daemon, seconds):
 def defaults(options):
     with under_load(workloads.LONG_LIVED, 45, interval="60s", cpu_budget=1) as daemon:
         own, bpf, taken, _ = watch(daemon, 60)
-    print(f"\nAt the defaults: {taken:.0f} samples a second; {1e6 * own / taken:.1f} us each, {1e6 * bpf / taken:.1f} in BPF")
+    print(f"\nAt the defaults: {taken:.0f} samples a second; {1e6 * own / taken:.1f} us each, "
+          f"{1e6 * bpf / taken:.1f} in BPF")
     yield "CPU at the defaults, % of the machine", 100 * (own + bpf) / N_CPUS, 0.15
 
 

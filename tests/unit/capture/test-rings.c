@@ -26,9 +26,11 @@ static void write_record(struct fake_ring *ring, uint16_t claimed_size)
 		uint64_t padding[3];
 		uint64_t serial;
 	} record = { { .size = claimed_size }, .serial = ring->n_written++ };
+	uint8_t bytes[sizeof(record)];
 
+	memcpy(bytes, &record, sizeof(record));
 	for (size_t i = 0; i < sizeof(record); i++)
-		ring->data[ring->control.data_head++ % RING_SIZE] = ((const uint8_t *)&record)[i];
+		ring->data[ring->control.data_head++ % RING_SIZE] = bytes[i];
 }
 
 static void take_record(struct cursor record, void *userdata)
