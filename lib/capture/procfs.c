@@ -9,6 +9,7 @@
 #include "base/parse.h"
 #include "base/text.h"
 
+#define STAT_FIELD_THREADS 20
 #define STAT_FIELD_START_TIME 22
 
 static int visit_number(const char *text, int (*visit)(pid_t pid, void *userdata), void *userdata)
@@ -79,6 +80,29 @@ int procfs_parse_stat(const char *text, struct procfs_stat *ret)
 	return 0;
 }
 
+/* Fields count from 1, as in proc(5). A missing one reads as UINT64_MAX. */
+static uint64_t stat_number(const char *text, int field)
+{
+	const char *p = strrchr(text, ')');
+
+	for (int i = 2; p && i < field; i++)
+		p = strchr(p + 1, ' ');
+	return p ? strtoull(p, NULL, 10) : UINT64_MAX;
+}
+
+static int read_stat(const char *path, struct buffer *text, struct procfs_stat *ret)
+{
+	buffer_clear(text);
+
+	int r = read_file_at(AT_FDCWD, path, 4 * KIB, text);
+	if (r >= 0)
+		r = procfs_parse_stat((char *)text->data, ret);
+	if (r < 0)
+		return r;
+
+	return stat_number((char *)text->data, STAT_FIELD_THREADS) > 0 ? 0 : -ESRCH;
+}
+
 bool procfs_has_run_since(pid_t pid, uint64_t boottime_ns)
 {
 	_cleanup_(buffer_free) struct buffer text = {};
@@ -86,15 +110,19 @@ bool procfs_has_run_since(pid_t pid, uint64_t boottime_ns)
 	char path[32];
 
 	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
-	if (read_file_at(AT_FDCWD, path, 4 * KIB, &text) < 0 || procfs_parse_stat((char *)text.data, &stat) < 0 ||
-	    stat.is_zombie)
+
+	/* Another thread's exec may release the leader under our hands. The PID then leads to that thread. */
+	int r = read_stat(path, &text, &stat);
+	if (r < 0)
+		r = read_stat(path, &text, &stat);
+	if (r < 0)
 		return false;
 
-	const char *p = strrchr((char *)text.data, ')');
-
-	for (int field = 2; p && field < STAT_FIELD_START_TIME; field++)
-		p = strchr(p + 1, ' ');
-	return p && strtoull(p, NULL, 10) <= boottime_ns / (NSEC_PER_SEC / sysconf(_SC_CLK_TCK));
+	/* The leader is a zombie while another thread calls exec, too. */
+	if (stat.is_zombie && stat_number((char *)text.data, STAT_FIELD_THREADS) <= 1)
+		return false;
+	return stat_number((char *)text.data, STAT_FIELD_START_TIME) <=
+	       boottime_ns / (NSEC_PER_SEC / sysconf(_SC_CLK_TCK));
 }
 
 int procfs_parse_mapping(const char *line, struct region *ret)

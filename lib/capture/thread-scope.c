@@ -1,5 +1,6 @@
 #include "capture/thread-scope.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
 
@@ -25,6 +26,7 @@ struct visit {
 	pid_t pid;
 	int (*on_child)(pid_t child, void *scope);
 	size_t n_attached;
+	size_t n_vanished;
 };
 
 /* Most of the threads to come are idle, so each gets a share of what is left, not of the whole. */
@@ -59,6 +61,12 @@ static int attach_thread(struct thread_scope *t, pid_t pid, pid_t tid)
 	if (r < 0)
 		return r;
 
+	/* It has taken over the leader's TID in an exec, of which the event may have come too late to tell. */
+	if (tid != pid && tgkill(pid, tid, 0) < 0 && errno == ESRCH) {
+		sources_close(t->sources, thread->source);
+		return -ESRCH;
+	}
+
 	thread->pid = pid;
 	thread->attached_ns = now_ns(CLOCK_BOOTTIME);
 	if (map_put(&t->threads, tid, thread) < 0) {
@@ -81,6 +89,7 @@ static int visit_thread(pid_t tid, void *userdata)
 	int r = attach_thread(t, v->pid, tid);
 
 	t->n_expected = LESS_BY(t->n_expected, 1);
+	v->n_vanished += r == -ESRCH && tid != v->pid;
 	if (r == -ESRCH)
 		return 0;
 	if (r < 0)
@@ -116,17 +125,22 @@ static ssize_t visit_process(struct thread_scope *t, pid_t pid, int (*on_child)(
 	struct visit v = { .scope = t, .pid = pid, .on_child = on_child };
 	uint64_t begin_ns = now_ns(CLOCK_MONOTONIC);
 	bool had_leader = map_get(&t->threads, pid);
-	size_t n_before = SIZE_MAX;
+	bool may_have_more = true;
 	char tasks[32];
 	int r = 0;
 
 	snprintf(tasks, sizeof(tasks), "/proc/%d/task", pid);
-	for (int pass = 0; r == 0 && pass < PASSES_MAX && v.n_attached != n_before; pass++) {
-		n_before = v.n_attached;
-		t->n_expected = 0;
+	for (int pass = 0; r == 0 && pass < PASSES_MAX && may_have_more; pass++) {
+		size_t n_before = v.n_attached;
+
+		v.n_vanished = t->n_expected = 0;
 		r = procfs_each_entry(tasks, count_new_thread, t);
 		if (r == 0 && t->n_expected > 0)
 			r = procfs_each_entry(tasks, visit_thread, &v);
+
+		/* A thread that calls exec vanishes, and comes back as the leader. */
+		may_have_more =
+			v.n_attached > n_before || ((pass == 0 || v.n_vanished > 0) && !map_get(&t->threads, pid));
 	}
 
 	if (v.n_attached > 0)
