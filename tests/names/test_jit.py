@@ -2,6 +2,7 @@
 import os
 import pwd
 import subprocess
+import time
 
 import pytest
 
@@ -9,6 +10,7 @@ from support.naming import UNKNOWN, assert_mostly, jit, of_thread, perf_map, res
 from support.programs import run, wait_until
 
 NOBODY = pwd.getpwnam("nobody").pw_uid
+FILE_TIME_RESOLUTION_S = 0.02  # A sample that comes sooner after a write may have come before it.
 AS_NOBODY = ["setpriv", f"--reuid={NOBODY}"]
 
 
@@ -115,6 +117,7 @@ def test_rewritten_map(session, how):
     written = path if how == "in place" else path.with_suffix(".new")
     written.write_text(path.read_text().replace("one", "two"))
     written.rename(path)
+    time.sleep(FILE_TIME_RESOLUTION_S)
     assert_named(session.finish(process), "one", "two")
 
 
@@ -203,6 +206,7 @@ def test_huge_map_takes_bounded_memory_and_loses_no_samples(session):
             file.write(block)
         file.write(b"200000000040 40 last\n")
 
+    time.sleep(FILE_TIME_RESOLUTION_S)
     resume(process)
     process.stdout.readline()
     wait_until(lambda: session.daemon.status()["gauges"]["helper_queue"] == 0, "the map to be read", timeout=120)

@@ -123,4 +123,4 @@ def test_rust(session, tmp_path, mangling):
 
     name = "hot::Mixer<T>::hot_method" if mangling == "legacy" else "<hot::Mixer<u64>>::hot_method"
     assert_mostly(of_thread(pprof.read(tmp_path / "shown.pb.gz"), "working"),
-                  lambda s: s.complete and user_stack(s)[-1] == name)
+                  lambda s: s.complete and user_stack(s)[-1:] == [name])
