@@ -48,7 +48,8 @@ def test_names_outlive_the_process(session_of_each_backend, output):
 
 
 def test_reused_address(session, output):
-    script = f"{output} load 0 a spin 0 a 500 load 0 b spin 0 b 500 load 0 c spin 0 c 200"
+    """A few ticks around each redefinition have no name, so it takes a second of samples to reach 98%."""
+    script = f"{output} load 0 a spin 0 a 500 load 0 b spin 0 b 1000 load 0 c spin 0 c 1000"
     assert_named(session.record(*jit(script)), "a", "b", "c")
 
 
@@ -72,8 +73,8 @@ def test_moved_code(session, tmp_path):
 
 
 def test_child_has_its_parents_names_as_of_the_fork(session, output):
-    child = f"sleep 600 spin 0 inherited 200 spin 1 none 200 {output} load 0 own spin 0 own 200"
-    parent = "pause load 1 later load 0 parents spin 0 parents 200"
+    child = f"sleep 600 spin 0 inherited 200 spin 1 none 200 {output} load 0 own spin 0 own 1000"
+    parent = "pause load 1 later load 0 parents spin 0 parents 1000"
     process = paused(session, *jit(f"{output} load 0 inherited fork {child} end {parent}"))
     session.daemon.profctl("top")
     profile = session.finish(process)
@@ -143,7 +144,7 @@ def test_jitdump_under_another_name_is_ignored(session, tmp_path, name):
 
 
 def test_jitdump_in_a_time_namespace(session, tmp_path):
-    script = f"dump {tmp_path}/jit-%d.dump load 0 a spin 0 a 500 load 0 b spin 0 b 200"
+    script = f"dump {tmp_path}/jit-%d.dump load 0 a spin 0 a 500 load 0 b spin 0 b 1000"
     assert_named(session.record("unshare", "--time", "--monotonic=100000", "--fork", *jit(script)), "a", "b")
 
 

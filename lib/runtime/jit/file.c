@@ -5,6 +5,9 @@
 
 #define FINGERPRINT_SIZE (16 * KIB)
 
+/* The coarse clock advances by whole ticks and only on a tick, so it lags by up to two. A tick may also come late. */
+#define STAMP_LAG_TICKS 3
+
 /* Leaves fewer bytes only at the end of the file. */
 static int read_at(int fd, uint64_t offset, size_t size, struct buffer *into)
 {
@@ -69,10 +72,10 @@ static bool was_rewritten(struct jit_reading *r, const struct stat *st)
 /* How much later than its stamp a write may have been. Some file systems keep only whole seconds. */
 static uint64_t stamp_resolution(struct timespec stamp)
 {
-	struct timespec tick = { .tv_nsec = JIT_FILE_TIME_LAG_NS };
+	struct timespec tick = { .tv_nsec = 10 * NSEC_PER_MSEC };
 
 	(void)clock_getres(CLOCK_REALTIME_COARSE, &tick);
-	return stamp.tv_nsec == 0 ? NSEC_PER_SEC : timespec_ns(tick);
+	return stamp.tv_nsec == 0 ? NSEC_PER_SEC : STAMP_LAG_TICKS * timespec_ns(tick);
 }
 
 /* Returns the latest time at which the file can have been written. `looked_ns` is from just before its stat. */
@@ -92,7 +95,7 @@ static uint64_t set_goal(struct jit_position *p, const struct stat *st, uint64_t
 	}
 	p->goal = st->st_size;
 	p->looked_ns = looked_ns;
-	return written;
+	return MAX(written, stamp + JIT_FILE_TIME_LAG_NS);
 }
 
 static int read_on(struct jit_reading *r, enum jit_format format)
@@ -109,7 +112,7 @@ static int read_on(struct jit_reading *r, enum jit_format format)
 		*p = (struct jit_position){ .looked_ns = p->looked_ns };
 
 	uint64_t offset = p->offset;
-	bool is_stale = !(p->flags & JIT_BEHIND) && set_goal(p, &st, looked_ns) + JIT_FILE_TIME_LAG_NS < r->born_ns;
+	bool is_stale = !(p->flags & JIT_BEHIND) && set_goal(p, &st, looked_ns) < r->born_ns;
 	int error = 0;
 
 	p->inode = st.st_ino;
