@@ -25,7 +25,7 @@ DEFAULT_FREQUENCY = 49
 
 @dataclass
 class Run:
-    stacks: Counter  # Of function names without their classes, which py-spy does not show.
+    stacks: Counter  # Of function names without their classes, which only some releases of py-spy show.
     cpu_s: float
     pauses: int
 
@@ -74,7 +74,7 @@ def under_py_spy(py_spy, python, frequency, seconds):
         stacks = Counter()
         for line in folded:
             frames, count = line.rsplit(" ", 1)
-            stacks[tuple(frame.split(" (")[0] for frame in frames.split(";"))] += int(count)
+            stacks[tuple(frame.split(" (")[0].split(".")[-1] for frame in frames.split(";"))] += int(count)
         print(f"py-spy: {stacks.total()} samples")
         return Run(stacks, usage.ru_utime + usage.ru_stime, pauses(process) - before)
 

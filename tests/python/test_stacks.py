@@ -97,8 +97,8 @@ def test_a_sample_between_two_functions_is_never_wrong_and_rarely_broken(python,
     callees = [[], ["numbers"], ["key_of"], ["key_of", "leaf"], ["catching"], ["catching", "failing"],
                python.names("Warm.__init__")]
 
-    ours = {"restless", *sum(callees, [])}
-    seen = {tuple(functions(s)) for s in profile.samples if s.complete and ours & set(functions(s))}
+    ours = {f"{name} (workloads.py)" for name in ("restless", *sum(callees, []))}
+    seen = {tuple(functions(s)) for s in profile.samples if s.complete and ours & set(s.stack)}
     assert seen - {("<module>", "restless", "await_profiler")} == {("<module>", "restless", *c) for c in callees}
     assert profile.count(lambda s: s.stack[0] == "[incomplete: bad interpreter frame]") <= profile.count() / 200
 
