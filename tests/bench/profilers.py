@@ -10,7 +10,7 @@ from support.programs import build_fixture
 from support.recording import ready
 
 FREQUENCY = 499
-ENTRY = re.compile(r" (__libc_start_main\w*|start_thread|_dl_start|_dl_init) |kernel\.kallsyms\]\)$")
+ENTRY = re.compile(r" (__libc_start_main\S*|start_thread|_dl_start|_dl_init) |kernel\.kallsyms\]\)$")
 
 
 @dataclass
