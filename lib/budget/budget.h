@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/macro.h"
 
-#define BUDGET_SAVED_NS (10 * NSEC_PER_SEC)
+#define BUDGET_SAVED_NS (30 * NSEC_PER_SEC)
 
 struct budget_reading {
 	uint64_t time_ns; /* CLOCK_MONOTONIC */

@@ -40,7 +40,7 @@ static void test_the_rate_settles_within_the_budget_and_comes_back(void **state)
 	for (size_t i = 0; i < ELEMENTSOF(excesses); i++) {
 		struct budget b = start(SHARE);
 
-		run(&b, 30, excesses[i] * FAIR_COST_NS);
+		run(&b, 3 * BUDGET_SAVED_NS / NSEC_PER_SEC, excesses[i] * FAIR_COST_NS);
 		assert_int_equal(run(&b, 100, excesses[i] * FAIR_COST_NS), 0);
 		assert_true(b.recent_share <= SHARE && b.recent_share >= SHARE / 2);
 		assert_false(budget_is_calm(&b));
@@ -56,8 +56,8 @@ static void test_a_burst_is_paid_from_savings(void **state)
 	struct budget b = start(SHARE);
 
 	for (int i = 0; i < 10; i++) {
-		assert_int_equal(run(&b, 1, 8 * FAIR_COST_NS), 0);
-		assert_int_equal(run(&b, 10, FAIR_COST_NS / 10), 0);
+		assert_int_equal(run(&b, 1, 24 * FAIR_COST_NS), 0);
+		assert_int_equal(run(&b, 30, FAIR_COST_NS / 10), 0);
 	}
 }
 
