@@ -101,12 +101,26 @@ def watch(daemon, seconds):
     return *costs, *((after["samples"][key] - before["samples"][key]) / elapsed for key in ("taken", "lost"))
 
 
+def fast_forward(daemon):
+    """Takes the samples of a quarter of an hour at the defaults, so that as much code has been read, in 45 s."""
+    for frequency, cpu_budget, seconds in ((20 * 49, 0, 45), (49, 1, 2)):
+        daemon.configure(frequency=frequency, cpu_budget=cpu_budget)
+        daemon.profctl("reload")
+        time.sleep(seconds)
+    daemon.snapshot()
+
+
 def defaults(options):
-    with under_load(workloads.LONG_LIVED, 45, interval="60s", cpu_budget=1) as daemon:
-        own, bpf, taken, _ = watch(daemon, 60)
-    print(f"\nAt the defaults: {taken:.0f} samples a second; {1e6 * own / taken:.1f} us each, "
-          f"{1e6 * bpf / taken:.1f} in BPF")
-    yield "CPU at the defaults, % of the machine", 100 * (own + bpf) / N_CPUS, 0.15
+    with under_load(workloads.LONG_LIVED, 0, interval="60s", cpu_budget=1) as daemon:
+        readings = {"first minute": watch(daemon, 60), "second minute": watch(daemon, 60)}
+        fast_forward(daemon)
+        readings["steady state"] = watch(daemon, 60)
+
+    print()
+    for name, (own, bpf, taken, _) in readings.items():
+        print(f"At the defaults, {name}: {100 * (own + bpf) / N_CPUS:.2f}% of the machine; {taken:.0f} samples a "
+              f"second, {1e6 * own / taken:.1f} us each and {1e6 * bpf / taken:.1f} in BPF")
+    yield "CPU at the defaults, % of the machine", 100 * sum(readings["steady state"][:2]) / N_CPUS, 0.15
 
 
 def memory(options):
