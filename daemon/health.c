@@ -6,8 +6,8 @@
 #include "base/text.h"
 #include "daemon/windows.h"
 
-/* The recorder wakes once a second anyway. This much slack lets sd-event serve both timers at once. */
-#define TICK_SLACK_NS NSEC_PER_SEC
+/* The recorder wakes at least this often anyway. Such slack lets sd-event serve both timers at once. */
+#define TICK_SLACK_NS (2 * NSEC_PER_SEC)
 #define TICK_NS NSEC_PER_SEC
 #define TICK_CALM_NS (4 * NSEC_PER_SEC)
 

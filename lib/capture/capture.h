@@ -31,7 +31,7 @@ void capture_drain_tasks(struct capture *c);
 /* To be called every few seconds. */
 void capture_follow_hotplug(struct capture *c);
 
-/* To be called every second: a cgroup of the scope may have been made anew. */
+/* To be called every second or two: a cgroup of the scope may have been made anew. */
 void capture_follow_cgroups(struct capture *c);
 
 /* Lowers the rate to what the kernel takes. */

@@ -388,7 +388,6 @@ struct helpers_status helpers_status(const struct helpers *h)
 {
 	struct helpers_status status = {
 		.cpu_ns = h->reaped_cpu_ns + child_cpu_ns(&h->opener.child) + child_cpu_ns(&h->reader.child),
-		.memory_bytes = child_memory_bytes(&h->opener.child) + child_memory_bytes(&h->reader.child),
 		.n_jobs = h->n_jobs,
 		.n_replacements = h->n_replacements,
 		.n_queued = h->opener.n_calls + h->reader.n_calls,
@@ -397,4 +396,9 @@ struct helpers_status helpers_status(const struct helpers *h)
 	VECTOR_FOREACH (child, &h->killed)
 		status.cpu_ns += child_cpu_ns(child);
 	return status;
+}
+
+uint64_t helpers_memory_bytes(const struct helpers *h)
+{
+	return child_memory_bytes(&h->opener.child) + child_memory_bytes(&h->reader.child);
 }

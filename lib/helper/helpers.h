@@ -54,7 +54,7 @@ bool helpers_know_handle(const struct helpers *h, uint64_t handle);
 /* Makes the reader close what it holds under that handle. */
 void helpers_close_handle(struct helpers *h, uint64_t handle);
 
-/* Enforces the deadline and reaps. To be called about once a second. */
+/* Enforces the deadline and reaps. To be called every second or two. */
 void helpers_tick(struct helpers *h, uint64_t time_ns);
 
 /* False from a failure until the next call that can start them. */
@@ -69,10 +69,10 @@ pid_t helpers_last_culprit(const struct helpers *h);
 
 struct helpers_status {
 	uint64_t cpu_ns;
-	uint64_t memory_bytes;
 	uint64_t n_jobs;
 	uint64_t n_replacements;
 	size_t n_queued;
 };
 
 struct helpers_status helpers_status(const struct helpers *h);
+uint64_t helpers_memory_bytes(const struct helpers *h);

@@ -5,6 +5,10 @@
 #define BUSY_INTERVAL_NS (250 * NSEC_PER_MSEC)
 #define IDLE_INTERVAL_NS NSEC_PER_SEC
 
+/* By then the files of the last processes have been closed, and few chores are left. */
+#define DORMANT_AFTER_NS (10 * NSEC_PER_SEC)
+#define DORMANT_INTERVAL_NS (2 * NSEC_PER_SEC)
+
 #define HOLD_MIN_NS (2 * NSEC_PER_MSEC)
 
 /* After one new file, more are likely for this long. */
@@ -42,6 +46,7 @@ int pace_init(struct pace *p, sd_event *event, struct capture *capture, void (*t
 		.turn = turn,
 		.userdata = userdata,
 		.hold_ns = HOLD_MIN_NS,
+		.last_record_ns = now_ns(CLOCK_MONOTONIC),
 		.hold_max_ns = capture_max_delay_ns(capture),
 	};
 
@@ -81,6 +86,13 @@ static void adapt_hold(struct pace *p, uint64_t time_ns, size_t n_task_records, 
 	p->last_task_ns = time_ns;
 }
 
+static uint64_t batch_interval_ns(uint64_t quiet_ns)
+{
+	if (quiet_ns < IDLE_INTERVAL_NS)
+		return BUSY_INTERVAL_NS;
+	return quiet_ns < DORMANT_AFTER_NS ? IDLE_INTERVAL_NS : DORMANT_INTERVAL_NS;
+}
+
 void pace_plan(struct pace *p, uint64_t time_ns, struct turn_yield yield, uint64_t new_file_ns)
 {
 	bool holds = p->woken_by_task || yield.n_task_records > 0;
@@ -90,10 +102,8 @@ void pace_plan(struct pace *p, uint64_t time_ns, struct turn_yield yield, uint64
 	if (holds || yield.n_samples > 0)
 		p->last_record_ns = time_ns;
 
-	bool is_busy = time_ns < p->last_record_ns + IDLE_INTERVAL_NS;
-
 	p->held_until_ns = holds ? time_ns + p->hold_ns : UINT64_MAX;
-	p->batch_ns = MIN(p->batch_ns, time_ns + (is_busy ? BUSY_INTERVAL_NS : IDLE_INTERVAL_NS));
+	p->batch_ns = MIN(p->batch_ns, time_ns + batch_interval_ns(LESS_BY(time_ns, p->last_record_ns)));
 	(void)sd_event_source_set_enabled(p->tasks, holds ? SD_EVENT_OFF : SD_EVENT_ON);
 	set_timer(p);
 }

@@ -90,7 +90,6 @@ struct recorder_status {
 	uint64_t named;    /* Of the settled: those whose innermost frame has a name. */
 
 	uint64_t helper_cpu_ns;
-	uint64_t helper_memory_bytes;
 	uint64_t bpf_cpu_ns; /* An estimate. */
 	uint64_t ring_bytes;
 	uint64_t progress_ns; /* CLOCK_MONOTONIC of the last drain of the rings. At least one a second. */
@@ -103,3 +102,6 @@ struct recorder_status {
 };
 
 void recorder_status(struct recorder *r, struct recorder_status *ret);
+
+/* Apart from the status, because it reads /proc. */
+uint64_t recorder_helper_memory_bytes(const struct recorder *r);

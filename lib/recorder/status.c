@@ -114,7 +114,6 @@ void recorder_status(struct recorder *r, struct recorder_status *ret)
 		.complete = counts->complete,
 		.named = counts->named,
 		.helper_cpu_ns = helpers.cpu_ns,
-		.helper_memory_bytes = helpers.memory_bytes,
 		.bpf_cpu_ns = capture.counts.bpf_cpu_ns,
 		.ring_bytes = capture.ring_bytes,
 		.progress_ns = r->drained_ns,
@@ -128,4 +127,9 @@ void recorder_status(struct recorder *r, struct recorder_status *ret)
 	report_gauges(r, &capture, &helpers, &report.hooks);
 	report_notes(r, &capture, &report.hooks);
 	runtimes_report(&r->runtimes, &report.hooks);
+}
+
+uint64_t recorder_helper_memory_bytes(const struct recorder *r)
+{
+	return helpers_memory_bytes(r->helpers);
 }

@@ -98,7 +98,7 @@ struct runtime {
 	int (*refine)(void *self, struct runtime_sample *sample);
 	int (*finish_window)(void *self, const struct runtime_window *window);
 
-	void (*tick)(void *self, uint64_t time_ns); /* About once a second. */
+	void (*tick)(void *self, uint64_t time_ns); /* Every second or two. */
 	void (*report)(void *self, struct runtime_report *report);
 
 	runtime_job open; /* Runs in the opener. */
