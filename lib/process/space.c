@@ -1,5 +1,8 @@
 #include "process/space.h"
 
+/* A new mapping may split an old one. */
+#define GROWTH_MAX 2
+
 struct space *space_ref(struct space *s)
 {
 	if (s)
@@ -14,7 +17,6 @@ void space_unref(struct space *s)
 
 	VECTOR_FOREACH (m, &s->mappings)
 		mapped_file_unref(m->file);
-	vector_free(&s->mappings);
 	free(s);
 }
 
@@ -52,28 +54,45 @@ bool mapping_continues(const struct mapping *a, const struct mapping *b)
 	return a->file->inode == b->file->inode && a->start - a->offset == b->start - b->offset;
 }
 
-static int make_writable(struct space **s, size_t extra)
+static bool has_room(const struct space *s)
 {
-	if (*s && (*s)->n_refs == 1)
-		return vector_reserve(&(*s)->mappings, extra);
+	size_t before = s->mappings.items - s->storage;
 
-	_cleanup_(space_unrefp) struct space *copy = calloc(1, sizeof(*copy));
-	size_t n = *s ? (*s)->mappings.n : 0;
+	return before >= GROWTH_MAX && s->capacity - before - s->mappings.n >= GROWTH_MAX;
+}
 
+static int make_writable(struct space **s)
+{
+	if (*s && (*s)->n_refs == 1 && has_room(*s))
+		return 0;
+
+	size_t n = *s ? (*s)->mappings.n : 0, room = n / 4 + 2 * GROWTH_MAX, capacity = n + 2 * room;
+	struct space *copy = malloc(sizeof(*copy) + capacity * sizeof(struct mapping));
 	if (!copy)
 		return -ENOMEM;
 
-	copy->n_refs = 1;
-	if (vector_reserve(&copy->mappings, n + extra) < 0)
-		return -ENOMEM;
-
+	*copy = (struct space){ .n_refs = 1, .mappings = { copy->storage + room, n }, .capacity = capacity };
 	for (size_t i = 0; i < n; i++) {
-		(void)vector_push(&copy->mappings, (*s)->mappings.items[i]);
+		copy->mappings.items[i] = (*s)->mappings.items[i];
 		mapped_file_ref(copy->mappings.items[i].file);
 	}
-	space_unref(*s);
-	*s = TAKE_PTR(copy);
+	space_unref(TAKE(*s, copy));
 	return 0;
+}
+
+/* Moves the shorter side: the kernel places new mappings downwards, and a scan lists them upwards. */
+static void splice_in(struct space *s, size_t first, size_t last, const struct mapping *pieces, size_t n_pieces)
+{
+	struct mapping *items = s->mappings.items;
+	size_t n_after = s->mappings.n - last;
+
+	if (first < n_after)
+		s->mappings.items = memmove(items + last - n_pieces - first, items, first * sizeof(*items));
+	else
+		memmove(items + first + n_pieces, items + last, n_after * sizeof(*items));
+
+	memcpy(s->mappings.items + first, pieces, n_pieces * sizeof(*pieces));
+	s->mappings.n = first + n_pieces + n_after;
 }
 
 static struct mapping part_of(struct mapping m, uint64_t start, uint64_t end)
@@ -97,11 +116,11 @@ int space_map(struct space **s, const struct mapping *mapping)
 	if (mapping->end <= mapping->start || changes_nothing(*s, mapping))
 		return 0;
 
-	int r = make_writable(s, 2);
+	int r = make_writable(s);
 	if (r < 0)
 		return r;
 
-	struct mapping *items = (*s)->mappings.items, pieces[3];
+	struct mapping *items = (*s)->mappings.items, pieces[1 + GROWTH_MAX];
 	size_t first = first_above(*s, mapping->start), last = first, n_pieces = 0;
 
 	while (last < (*s)->mappings.n && items[last].start < mapping->end)
@@ -120,7 +139,6 @@ int space_map(struct space **s, const struct mapping *mapping)
 	for (size_t i = first; i < last; i++)
 		mapped_file_unref(items[i].file);
 
-	vector_splice(&(*s)->mappings, first, last - first, n_pieces);
-	memcpy(items + first, pieces, n_pieces * sizeof(*pieces));
+	splice_in(*s, first, last, pieces, n_pieces);
 	return 0;
 }

@@ -19,7 +19,14 @@ struct mapping {
 
 struct space {
 	size_t n_refs;
-	VECTOR(struct mapping) mappings; /* Sorted, and none overlaps another. */
+
+	/* Sorted, and none overlaps another. They lie in `storage`, with room on both sides. */
+	struct {
+		struct mapping *items;
+		size_t n;
+	} mappings;
+	size_t capacity;
+	struct mapping storage[];
 };
 
 struct space *space_ref(struct space *s);

@@ -1,1 +1,1 @@
-unit_tests += files('test-interleavings.c', 'test-model.c')
+unit_tests += files('test-interleavings.c', 'test-model.c', 'test-space.c')
