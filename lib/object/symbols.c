@@ -3,10 +3,7 @@
 #define NAME_LENGTH_MAX (64 * KIB)
 #define SYMBOLS_FOUND_MAX (4 * CHUNK_SIZE)
 
-/* Any other hint is the number of the chunk-sized piece of addresses in which the symbol starts, wrapped around. */
-#define HINT_NOT_CODE UINT16_MAX
-#define HINT_LARGE (UINT16_MAX - 1)
-#define HINT_MASK 0x7fff
+#define ENTRIES_PER_CHAIN 16
 
 static size_t entry_size(const struct symbol_table *t)
 {
@@ -96,7 +93,7 @@ bool symbol_table_open(struct symbol_table *t, const struct elf_file *file, uint
 
 void symbol_table_close(struct symbol_table *t)
 {
-	free(t->hints);
+	free(t->index.next);
 	*t = (struct symbol_table){};
 }
 
@@ -105,29 +102,32 @@ const char *symbol_table_name(const struct symbol_table *t, size_t index)
 	return index < table_size(t) ? string_table_get(t->strings, table_entry(t, index).st_name) : NULL;
 }
 
-static uint16_t hint_of(const Elf64_Sym *entry)
+static bool is_code(const Elf64_Sym *entry)
 {
 	uint8_t type = ELF64_ST_TYPE(entry->st_info);
 
 	/* Assembly often leaves the type out. */
-	if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) || entry->st_shndx == SHN_UNDEF ||
-	    entry->st_shndx == SHN_ABS || entry->st_value + entry->st_size < entry->st_value)
-		return HINT_NOT_CODE;
-	return entry->st_size > CHUNK_SIZE ? HINT_LARGE : (entry->st_value >> CHUNK_SHIFT) & HINT_MASK;
+	return (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE) && entry->st_shndx != SHN_UNDEF &&
+	       entry->st_shndx != SHN_ABS && entry->st_value + entry->st_size >= entry->st_value;
 }
 
-static int make_hints(struct symbol_table *t)
+static int make_index(struct symbol_table *t)
 {
-	size_t n = table_size(t);
+	size_t n = MIN(table_size(t), UINT32_MAX), n_chains = n / ENTRIES_PER_CHAIN + 1;
+	uint32_t *links = calloc(n + n_chains, sizeof(*links));
 
-	t->hints = calloc(n, sizeof(*t->hints));
-	if (!t->hints)
+	if (!links)
 		return -ENOMEM;
 
+	t->index = (struct symbol_index){ .next = links, .heads = links + n, .n_chains = n_chains };
 	for (size_t i = 0; i < n; i++) {
 		Elf64_Sym entry = table_entry(t, i);
+		uint32_t *head = entry.st_size > CHUNK_SIZE
+					 ? &t->index.large
+					 : &t->index.heads[(entry.st_value >> CHUNK_SHIFT) % n_chains];
 
-		t->hints[i] = hint_of(&entry);
+		if (is_code(&entry))
+			t->index.next[i] = TAKE(*head, i + 1);
 	}
 	return 0;
 }
@@ -162,23 +162,27 @@ static int add_if_touching(const struct symbol_table *t, size_t index, struct ra
 	return vector_push(&list->symbols, symbol);
 }
 
+static int search_chain(const struct symbol_table *t, uint32_t link, struct range range, struct symbol_list *list)
+{
+	for (; link != 0; link = t->index.next[link - 1])
+		if (add_if_touching(t, link - 1, range, list) < 0)
+			return -ENOMEM;
+	return 0;
+}
+
 static int search_table(struct symbol_table *t, struct range range, struct symbol_list *list)
 {
 	uint64_t first = LESS_BY(range.start, CHUNK_SIZE) >> CHUNK_SHIFT, last = (range.end - 1) >> CHUNK_SHIFT;
-	size_t n = table_size(t);
 
-	if (n > 0 && !t->hints && make_hints(t) < 0)
+	if (table_size(t) == 0)
+		return 0;
+	if (!t->index.next && make_index(t) < 0)
 		return -ENOMEM;
 
-	for (size_t i = 0; i < n; i++) {
-		uint16_t hint = t->hints[i];
-
-		if (((hint - first) & HINT_MASK) > last - first && hint != HINT_LARGE)
-			continue;
-		if (hint != HINT_NOT_CODE && add_if_touching(t, i, range, list) < 0)
+	for (uint64_t piece = first; piece <= last && piece - first < t->index.n_chains; piece++)
+		if (search_chain(t, t->index.heads[piece % t->index.n_chains], range, list) < 0)
 			return -ENOMEM;
-	}
-	return 0;
+	return search_chain(t, t->index.large, range, list);
 }
 
 static int binding_rank(const struct symbol *s)

@@ -13,12 +13,23 @@ struct symbol {
 	uint8_t type;
 };
 
+/*
+ * Chains of entries, by the chunk-sized piece of addresses in which they start. Pieces share chains. A link is an
+ * entry's number plus one, or 0 at the end.
+ */
+struct symbol_index {
+	uint32_t *next; /* For each entry. Its allocation holds the heads too. */
+	uint32_t *heads;
+	size_t n_chains;
+	uint32_t large; /* The chain of those that are longer than a piece. */
+};
+
 /* All zeroes is an empty table. */
 struct symbol_table {
 	struct cursor entries;
 	struct cursor strings;
 	bool is_32_bit;
-	uint16_t *hints; /* For each entry, roughly where its code is: a twelfth of the table's size to search. */
+	struct symbol_index index; /* Made by the first search. */
 };
 
 struct symbol_list {
