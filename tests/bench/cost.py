@@ -38,7 +38,7 @@ def spread(values, scale=1):
 def print_runs(name, runs):
     print(f"\n{name + ': median (range)':28} {'workload, ms':22} {'profiler, ms':22} {'in BPF, ms':22} complete, %")
     for profiler, some in runs.items():
-        columns = [spread([getattr(run, field) for run in some], scale) if getattr(some[0], field) else "-"
+        columns = ["-" if getattr(some[0], field) is None else spread([getattr(run, field) for run in some], scale)
                    for field, scale in (("workload_s", 1e3), ("profiler_s", 1e3), ("bpf_s", 1e3), ("complete", 100))]
         print(f"  {profiler:26}", *(f"{column:22}" for column in columns), flush=True)
 

@@ -16,8 +16,8 @@ ENTRY = re.compile(r" (__libc_start_main\S*|start_thread|_dl_start|_dl_init) |ke
 @dataclass
 class Run:
     workload_s: float  # CPU time of the cgroup, which includes the interrupts that sample it.
-    profiler_s: float = 0
-    bpf_s: float = 0
+    profiler_s: float = None
+    bpf_s: float = None
     complete: float = None
 
 
@@ -73,7 +73,11 @@ def bpftrace(cgroup, argv):
            "EVENTS_CGROUP": str(cgroup.path), "BPFTRACE_CACHE_USER_SYMBOLS": "1"}
     with subprocess.Popen(["bpftrace", "-B", "line", "-e", script + ' interval:ms:100 /!@on/ { @on = 1; print("on") }'],
                           stdout=subprocess.PIPE, env=env, text=True, errors="replace") as process:
-        assert "on\n" in iter(process.stdout.readline, ""), "bpftrace did not start"
+        # The interval's timer is confined too, so it runs only while the cgroup uses the first CPU.
+        with cgroup.start("taskset", "-c", "0", "sh", "-c", "while :; do :; done") as spinner:
+            started = "on\n" in iter(process.stdout.readline, "")
+            spinner.kill()
+        assert started, "bpftrace did not start"
         run = no_profiler(cgroup, argv)
         process.send_signal(signal.SIGINT)
         assert re.search(r"\]: \d+", process.stdout.read()), "bpftrace counted nothing"
