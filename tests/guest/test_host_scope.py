@@ -7,7 +7,8 @@ from guest.host import count, is_native_workload
 
 pytestmark = pytest.mark.guest
 
-REDIS = ("sh -c 'redis-server --port 0 --unixsocket /run/redis.sock --save \"\" & sleep 1; "
+REDIS = ("sh -c 'redis-server --port 0 --unixsocket /run/redis.sock --save \"\" & "
+         "until test -S /run/redis.sock; do sleep 1; done; "
          "exec redis-benchmark -s /run/redis.sock -t lrange_100,lpush -n 2000 -P 16 -l -q > /dev/null'")
 PYTHON = "python3 -c 'import json, zlib\nwhile True: zlib.compress(json.dumps(list(range(9999))).encode())'"
 COMPILER = "sh -c 'while echo \"#include <regex>\" | g++ -O2 -x c++ -S -o /dev/null -; do :; done'"
