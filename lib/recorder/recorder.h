@@ -92,7 +92,7 @@ struct recorder_status {
 	uint64_t helper_cpu_ns;
 	uint64_t bpf_cpu_ns; /* An estimate. */
 	uint64_t ring_bytes;
-	uint64_t progress_ns; /* CLOCK_MONOTONIC of the last drain of the rings. At least one a second. */
+	uint64_t progress_ns; /* CLOCK_MONOTONIC of the last drain of the rings. At least one in two seconds. */
 
 	/* Each of these lists ends with an entry of zeroes. */
 	struct recorder_figure losses[RECORDER_FIGURES_MAX + 1];   /* By reason. */

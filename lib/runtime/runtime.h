@@ -49,7 +49,6 @@ struct runtime_sample {
 	bool hurry; /* It cannot wait any longer. */
 };
 
-/* Names are static strings in snake case. A note is one line, with its remedy, and valid until the loop next runs. */
 struct runtime_window {
 	struct profile *profile;
 	uint32_t serial;
@@ -58,6 +57,7 @@ struct runtime_window {
 	bool closes; /* Otherwise it is only being read, and will come again. */
 };
 
+/* Names are static strings in snake case. A note is one line, with its remedy, and valid until the loop next runs. */
 struct runtime_report {
 	void (*counter)(struct runtime_report *report, const char *name, uint64_t value);
 	void (*gauge)(struct runtime_report *report, const char *name, uint64_t value);

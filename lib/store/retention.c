@@ -8,8 +8,7 @@
 
 #define DELETIONS_PER_STEP 64
 
-/* keep-free leaves the store this much, or a tenth of max-size, so that a disk that fills slowly spares some history.
- */
+/* keep-free leaves the store this much, or a tenth of max-size, so a disk that fills slowly spares some history. */
 #define SPARED_BYTES (64 * MIB)
 
 /* Deleting this much without any effect shows that it has none. */
