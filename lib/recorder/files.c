@@ -4,6 +4,7 @@
 #include "runtime/runtime.h"
 
 #define CHECKS_MAX 64
+#define DELETED_SUFFIX " (deleted)"
 
 /* A file that was last seen longer ago is checked as soon as it is mapped again, not when a stack first needs it. */
 #define RECHECK_AFTER_NS (5 * NSEC_PER_SEC)
@@ -70,7 +71,7 @@ void files_done(struct files *all)
 /* Gives a new reference. */
 static struct code_file *find_or_add(struct files *all, const struct region *region)
 {
-	size_t path_length = (endswith(region->path, " (deleted)") ?: strchr(region->path, 0)) - region->path;
+	size_t path_length = (endswith(region->path, DELETED_SUFFIX) ?: strchr(region->path, 0)) - region->path;
 	const uint64_t facts[] = { region->device, region->inode, region->generation,
 				   hash_bytes(region->path, path_length) };
 	uint64_t key = hash_bytes(facts, sizeof(facts));
@@ -95,7 +96,7 @@ static struct code_file *find_or_add(struct files *all, const struct region *reg
 	return file;
 }
 
-void files_attach(struct files *all, struct region *region)
+static void attach(struct files *all, struct region *region)
 {
 	if (region->inode != 0) {
 		struct code_file *file = find_or_add(all, region);
@@ -261,27 +262,41 @@ static void start_check(struct code_file *file, struct mapping_id mapping, uint6
 		end_check(file, -EAGAIN);
 }
 
-void files_attach_fresh(struct files *all, struct event *e)
+/* Checks the file of a region that was seen at that time before any stack asks for it. */
+static void check_early(const struct region *region, struct process_id process, uint64_t seen_ns)
 {
-	struct region *region = &e->region;
-
-	files_attach(all, region);
-	if (!region->file || region->inode == 0 || e->pid <= 0)
+	if (!region->file || region->inode == 0 || process.pid <= 0)
 		return;
 
 	struct code_file *file = code_file_of(region->file);
 	bool is_new = file->current.id == 0;
 
-	if (is_new ? file->n_failures > 2 : e->time_ns < file->current.until_ns + RECHECK_AFTER_NS)
+	if (is_new ? file->n_failures > 2 : seen_ns < file->current.until_ns + RECHECK_AFTER_NS)
 		return;
 	if (is_new)
-		all->new_file_ns = e->time_ns;
+		file->all->new_file_ns = seen_ns;
 
 	if (!is_set_aside(file))
 		start_check(file,
-			    (struct mapping_id){
-				    { e->pid, e->tid }, region->start, region->end, region->device, region->inode },
+			    (struct mapping_id){ process, region->start, region->end, region->device, region->inode },
 			    0, false);
+}
+
+void files_attach_fresh(struct files *all, struct event *e)
+{
+	attach(all, &e->region);
+	check_early(&e->region, (struct process_id){ e->pid, e->tid }, e->time_ns);
+}
+
+void files_attach_scanned(struct files *all, struct event *e)
+{
+	const struct scan *scan = &e->scan;
+
+	VECTOR_FOREACH (region, &scan->regions) {
+		attach(all, region);
+		if (scan->threads.n > 0 && endswith(region->path, DELETED_SUFFIX))
+			check_early(region, (struct process_id){ e->pid, scan->threads.items[0].tid }, e->time_ns);
+	}
 }
 
 bool files_reread_kernel(struct files *all)

@@ -70,11 +70,14 @@ int files_init(struct files *all, struct helpers *helpers, const struct model *m
 /* The helpers must have stopped, and no mapping may be left. */
 void files_done(struct files *all);
 
-/* Sets region->file, which stays NULL for anonymous memory and past the cap. */
-void files_attach(struct files *all, struct region *region);
-
-/* The same for an mmap record that has just been read. Opens the file now, while its process is still there. */
+/*
+ * For an mmap record that has just been read: sets the region's file, which stays NULL for anonymous memory and past
+ * the cap. Opens the file now, while its process is still there.
+ */
 void files_attach_fresh(struct files *all, struct event *e);
+
+/* The same for each region of a scan. Opens only the deleted files now, since no path will lead to them later. */
+void files_attach_scanned(struct files *all, struct event *e);
 
 /* Has the kernel's symbols read again. False if that cannot begin just now. */
 bool files_reread_kernel(struct files *all);

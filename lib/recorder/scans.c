@@ -22,7 +22,7 @@ void scans_done(struct scans *s)
 }
 
 /* The regions' paths stay in the event's tail. */
-static int decode_scan(struct scans *s, struct cursor reply, struct event **ret)
+static int decode_scan(struct cursor reply, struct event **ret)
 {
 	_cleanup_(event_freep) struct event *e = event_new(EVENT_SCAN, reply.left);
 	struct scan_reply summary;
@@ -52,7 +52,6 @@ static int decode_scan(struct scans *s, struct cursor reply, struct event **ret)
 		if (cursor_read(&reply, &region) < 0 || region.file || cursor_string(&reply, &region.path) < 0 ||
 		    vector_push(&e->scan.regions, region) < 0)
 			return -EBADMSG;
-		files_attach(s->files, &e->scan.regions.items[i]);
 	}
 
 	*ret = TAKE_PTR(e);
@@ -74,9 +73,10 @@ static void on_scanned(int result, struct cursor reply, void *userdata)
 	if (result == 1 && image->space)
 		result = -EACCES;
 
-	if (result >= 0 && decode_scan(s, reply, &e) == 0) {
+	if (result >= 0 && decode_scan(reply, &e) == 0) {
 		e->time_ns = now;
 		e->pid = e->tid = image->pid;
+		files_attach_scanned(s->files, e);
 		s->take(e, s->userdata);
 	} else {
 		image->scanning = false;

@@ -1,6 +1,7 @@
 """Programs and libraries that are not, or no longer, where their paths say."""
 import os
 import shutil
+import signal
 import subprocess
 
 import pytest
@@ -85,7 +86,11 @@ def test_library_that_went_before_the_daemon_came(cgroup, tmp_path, fate):
     path.unlink() if fate == "deleted" else replace(path, library("spin_new"))
 
     with Session(cgroup) as session:
-        assert_hot(session.finish(process), "spin_old")
+        # The process is gone too before any of its samples is read.
+        session.daemon.process.send_signal(signal.SIGSTOP)
+        process.communicate(timeout=120)
+        session.daemon.process.send_signal(signal.SIGCONT)
+        assert_hot(session.snapshot(), "spin_old")
 
 
 def test_program_in_a_memfd(session):
