@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import os
 import re
+import select
 import statistics
 import sys
 import tempfile
@@ -14,11 +15,12 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from bench import profilers  # noqa: E402
-from support import pprof, workloads  # noqa: E402
+from support import pprof, replay, workloads  # noqa: E402
 from support.cgroups import Cgroup  # noqa: E402
 from support.daemon import Daemon  # noqa: E402
 
 N_CPUS = os.cpu_count()
+BIG_HOST_CPUS = 128
 MIB = 1 << 20
 WARM_UP_RUNS = 4
 OTHERS = {
@@ -68,28 +70,34 @@ def compare(options):
                    0.2 if name == "tiny builds" else 0.1)
 
 
+def commands_for_all_cpus(names):
+    return [workloads.command(name, forever=True) for name in names for _ in range(-(-N_CPUS // len(names)))]
+
+
 @contextlib.contextmanager
 def under_load(names, warm_up_s=15, **settings):
     """A daemon that has sampled those workloads, which keep every CPU busy, for a while."""
     with Cgroup() as cgroup, Daemon(cgroup=cgroup.path, capture="bpf", **settings) as daemon:
-        for copy in range(-(-N_CPUS // len(names)) if names else 0):
-            for name in names:
-                cgroup.start(*workloads.command(name, forever=True), cwd=tempfile.mkdtemp(dir="."))
+        for command in commands_for_all_cpus(names):
+            cgroup.start(*command, cwd=tempfile.mkdtemp(dir="."))
         time.sleep(warm_up_s)
         yield daemon
 
 
-def processes(daemon):
-    pid = daemon.process.pid
+def processes(pid):
     return [pid, *Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 
 
+def pss_mib(daemon_pid):
+    """Without the rings, which kernels count in different ways, and without the shared memory of a replay's tape."""
+    mappings = [block for pid in processes(daemon_pid)
+                for block in Path(f"/proc/{pid}/smaps").read_text().split("VmFlags:")
+                if "anon_inode:" not in block and "/dev/zero" not in block]
+    return sum(int(size) for block in mappings for size in re.findall(r"^Pss: +(\d+)", block, re.MULTILINE)) / 1024
+
+
 def memory_mib(daemon):
-    """Kernels differ in how they count mapped rings, so those are left out, and added at their full size."""
-    mappings = [block for pid in processes(daemon)
-                for block in Path(f"/proc/{pid}/smaps").read_text().split("VmFlags:") if "anon_inode:" not in block]
-    pss_kib = sum(int(size) for block in mappings for size in re.findall(r"^Pss: +(\d+)", block, re.MULTILINE))
-    return (pss_kib * 1024 + daemon.status()["cost"]["ring_bytes"]) / MIB
+    return pss_mib(daemon.process.pid) + daemon.status()["cost"]["ring_bytes"] / MIB
 
 
 def watch(daemon, seconds):
@@ -132,7 +140,7 @@ def memory(options):
 
 def idle(options):
     def read(daemon):
-        tasks = [task for pid in processes(daemon) for task in Path(f"/proc/{pid}/task").iterdir()]
+        tasks = [task for pid in processes(daemon.process.pid) for task in Path(f"/proc/{pid}/task").iterdir()]
         return (sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9,
                 sum(int(re.search(r"\nvoluntary_ctxt_switches:\s+(\d+)", (task / "status").read_text())[1])
                     for task in tasks))
@@ -184,15 +192,30 @@ def rate(options):
     yield "samples lost at that rate", lost, 0
 
 
+def replay_big_host(names):
+    """Returns the figures of a minute, and the most memory in it."""
+    with Cgroup() as cgroup, replay.replaying(cgroup, commands_for_all_cpus(names), max(BIG_HOST_CPUS // N_CPUS, 1),
+                                              record_s=20, replay_s=60) as process:
+        readings = []
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            while not select.select([process.stdout], [], [], 0.5)[0]:
+                readings.append(pss_mib(process.pid))
+        return replay.figures(process), max(readings)
+
+
 def big_host(options):
-    """As many samples a second as 128 busy CPUs give at the default rate, for more than one whole window."""
-    with under_load(workloads.LONG_LIVED, 15, frequency=128 * 49 // N_CPUS, interval="60s") as daemon:
-        readings = [(watch(daemon, 5), memory_mib(daemon)) for _ in range(14)]
-        samples = daemon.status()["samples"]
-    own, _, taken, _ = (statistics.mean(column) for column in zip(*(reading[0] for reading in readings)))
-    print(f"\nThe samples of 128 CPUs, {taken:.0f} a second: {100 * own:.1f}% of one CPU, or {100 * own / 128:.3f}% of "
-          f"that host; at most {max(reading[1] for reading in readings):.0f} MiB")
-    yield "samples lost at the rate of 128 CPUs", samples["lost"], 0
+    """Saved records, played through the recorder as 128 busy CPUs would make them at the default rate."""
+    for title, names in ("long-lived workloads", workloads.LONG_LIVED), ("all five workloads", workloads.ALL):
+        played, pss = replay_big_host(names)
+        seconds, samples = played["elapsed_ns"] / 1e9, played["samples"]
+        own, helpers = (100 * played[key] / played["elapsed_ns"] for key in ("recorder_cpu_ns", "helper_cpu_ns"))
+        print(f"\n{BIG_HOST_CPUS} CPUs, {title}: {samples / seconds:.0f} samples and "
+              f"{played['task_records'] / seconds:.0f} task records a second take {own:.1f}% of one CPU and "
+              f"{helpers:.1f}% in helpers, or {(own + helpers) / BIG_HOST_CPUS:.3f}% of that host; at most {pss:.0f} "
+              f"MiB without rings; {100 * played['complete'] / samples:.1f}% complete")
+        yield f"{title}: lost in the replay", played["lost"], 0
+        yield f"{title}: fullest BPF ring, MiB", played["most_sample_bytes"] / MIB, 16
+        yield f"{title}: fullest task ring, KiB", played["most_task_bytes"] / 1024, 256
 
 
 PARTS = {part.__name__: part for part in (compare, defaults, memory, idle, size, snapshot, rate, big_host)}

@@ -3,6 +3,7 @@ import pytest
 
 from soak.loads import Crowd, stored_profiles, wait_until_empty
 from soak.stall import stop_in_fork_storm
+from support import replay, workloads
 from support.daemon import Daemon
 
 
@@ -33,6 +34,15 @@ def test_a_crowd_has_whole_stacks(cgroup, kind, size):
 
     assert status["counters"]["model_overflows"] == 0
     assert profile.count(is_whole_turn) > 0.95 * profile.count(lambda s: "count_down" in s.stack) > 300
+
+
+def test_a_replay_as_a_larger_host_has_whole_stacks_of_processes_that_proc_never_shows(cgroup):
+    command = workloads.command("tiny builds", forever=True)
+    with replay.replaying(cgroup, [command], times=16, record_s=1, replay_s=2) as process:
+        played = replay.figures(process)
+
+    assert played["lost"] == 0 and played["task_records"] > 1000
+    assert played["complete"] > 0.95 * played["samples"] > 300
 
 
 def test_past_the_cap_on_mappings_it_says_so_and_recovers(cgroup):

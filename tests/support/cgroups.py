@@ -28,12 +28,15 @@ class Cgroup:
         return self
 
     def __exit__(self, *_):
+        self.kill()
+        for directory, _, _ in os.walk(self.path, topdown=False):
+            os.rmdir(directory)
+
+    def kill(self):
         (self.path / "cgroup.kill").write_text("1")
         for process in self._started:
             process.wait()
         wait_until(lambda: "populated 0" in (self.path / "cgroup.events").read_text(), "an empty cgroup")
-        for directory, _, _ in os.walk(self.path, topdown=False):
-            os.rmdir(directory)
 
     def child(self, name):
         child = Cgroup(self.path / name)
