@@ -141,6 +141,11 @@ void python_inspect(struct object *object, struct buffer *findings)
 
 bool python_build_read(struct cursor findings, struct python_build *ret)
 {
-	return findings.left == sizeof(*ret) && cursor_read(&findings, ret) == 0 && ret->support < N_PYTHON_SUPPORTS &&
-	       (ret->support != PYTHON_SUPPORTED || python_layout_is_known(&ret->layout));
+	return findings.left == sizeof(*ret) && cursor_read(&findings, ret) == 0;
+}
+
+bool python_build_is_sound(const struct python_build *build)
+{
+	return build->support < N_PYTHON_SUPPORTS &&
+	       (build->support != PYTHON_SUPPORTED || python_layout_is_known(&build->layout));
 }

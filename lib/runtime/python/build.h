@@ -31,5 +31,8 @@ struct python_build {
 /* In the reader. Appends a struct python_build if the file holds an interpreter. */
 void python_inspect(struct object *object, struct buffer *findings);
 
-/* In the daemon. False if there are no findings, or if they make no sense. */
+/* In the daemon. False if there are no findings. */
 bool python_build_read(struct cursor findings, struct python_build *ret);
+
+/* The reader is not trusted: `support` and `layout` may be used only after this. */
+bool python_build_is_sound(const struct python_build *build);

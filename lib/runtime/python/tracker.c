@@ -25,7 +25,8 @@ void python_tracker_done(struct python_tracker *t)
 /* False unless the mapping shows an interpreter's code. */
 static bool make_entry(const struct python_tracker *t, pid_t pid, const struct mapping *m, struct python_entry *ret)
 {
-	if (!python_find_build(t->host, m->file, &ret->build) || ret->build.code - m->offset >= m->end - m->start)
+	if (!python_find_build(t->host, m->file, &ret->build) || ret->build.code - m->offset >= m->end - m->start ||
+	    !python_build_is_sound(&ret->build))
 		return false;
 
 	ret->pid = pid;

@@ -74,6 +74,25 @@ static void test_offsets_that_cannot_be_used_are_refused(void **state)
 	assert_int_equal(python_layout_find(13, false, cursor_over(words, sizeof(words)), &layout), -EBADMSG);
 }
 
+static void test_a_layout_that_the_reader_made_up_is_refused(void **state)
+{
+	struct python_build build = { .support = PYTHON_SUPPORTED };
+
+	assert_ok(python_layout_find(11, false, (struct cursor){}, &build.layout));
+	assert_true(python_build_is_sound(&build));
+	build.layout.code_name += 8;
+	assert_false(python_build_is_sound(&build));
+
+	/* From 3.13 on an interpreter may move its fields, but not out of what the BPF program copies. */
+	assert_ok(python_layout_find(13, false, (struct cursor){}, &build.layout));
+	build.layout.code_name += 8;
+	assert_true(python_build_is_sound(&build));
+	build.layout.code_name = PYTHON_STRUCT_MAX;
+	assert_false(python_build_is_sound(&build));
+
+	assert_false(python_build_is_sound(&(struct python_build){ .support = N_PYTHON_SUPPORTS }));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -81,6 +100,7 @@ int main(void)
 		cmocka_unit_test(test_the_registry_is_capped_and_swept),
 		cmocka_unit_test(test_a_note_is_made_once_and_expires),
 		cmocka_unit_test(test_offsets_that_cannot_be_used_are_refused),
+		cmocka_unit_test(test_a_layout_that_the_reader_made_up_is_refused),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
