@@ -1,6 +1,9 @@
 #include "store/retention.h"
 
 #include <fcntl.h>
+#include <sys/statvfs.h>
+#include <sys/syscall.h>
+#include <sys/vfs.h>
 
 #include "base/text.h"
 #include "tests/unit/store/windows.h"
@@ -10,6 +13,35 @@
 #define N_SAMPLES 100
 
 static struct error last_warning;
+
+/* The faults of the file system, which the next two functions bring about in place of libc's. */
+static struct faults {
+	unsigned n_read_errors;
+	uint64_t fixed_free_bytes;
+} faults;
+
+ssize_t read(int fd, void *data, size_t size)
+{
+	if (faults.n_read_errors == 0)
+		return syscall(SYS_read, fd, data, size);
+
+	faults.n_read_errors--;
+	errno = EIO;
+	return -1;
+}
+
+int fstatvfs(int fd, struct statvfs *ret)
+{
+	struct statfs fs;
+
+	if (fstatfs(fd, &fs) < 0)
+		return -1;
+
+	*ret = (struct statvfs){ .f_frsize = fs.f_frsize,
+				 .f_blocks = fs.f_blocks,
+				 .f_bavail = faults.fixed_free_bytes / fs.f_frsize ?: fs.f_bavail };
+	return 0;
+}
 
 static void remember_warning(const char *message)
 {
@@ -21,6 +53,7 @@ static struct retention open_store(const char *path)
 	struct retention r = { .limits = { 7 * NSEC_PER_DAY, 90 * NSEC_PER_DAY, { GIB } }, .warn = remember_warning };
 
 	last_warning = (struct error){};
+	faults = (struct faults){};
 	assert_ok(store_open(path, (gid_t)-1, &r.store, NULL));
 	return r;
 }
@@ -163,6 +196,20 @@ static void test_a_corrupt_window_is_skipped_by_name(void **state)
 	assert_int_equal(count_stored(r.store->fd, STORE_PREFER_SUMMARIES), 2 * N_SAMPLES);
 }
 
+static void test_a_read_error_is_retried_before_it_costs_the_window(void **state)
+{
+	_cleanup_(close_store) struct retention r = open_store(*state);
+
+	for (int hour = 0; hour < 2; hour++) {
+		add_windows(&r, 60 * hour, 60 * hour + 3);
+		faults.n_read_errors = 2 + hour;
+		for (int i = 0; i < 100; i++)
+			(void)retention_step(&r, AT(60 * hour + 60), NULL);
+		assert_int_equal(count_stored(r.store->fd, STORE_PREFER_SUMMARIES), (3 + 2 * hour) * N_SAMPLES);
+	}
+	assert_non_null(strstr(last_warning.message, store_file_path(&r.store->listing.windows.items[3]).text));
+}
+
 static void test_a_corrupt_or_deleted_summary_is_rebuilt(void **state)
 {
 	_cleanup_(close_store) struct retention r = open_store(*state);
@@ -207,6 +254,22 @@ static void test_keep_free_spares_a_tenth_of_the_store(void **state)
 	assert_holds(&r, 10, 0, 10);
 }
 
+/* As when snapshots of the file system hold the files. */
+static void test_deleting_stops_when_it_frees_nothing(void **state)
+{
+	_cleanup_(close_store) struct retention r = open_store(*state);
+
+	add_windows(&r, 0, 40);
+	keep_up(&r, 60);
+	VECTOR_FOREACH (window, &r.store->listing.windows)
+		window->size = 10 * MIB;
+	faults.fixed_free_bytes = 100 * MIB;
+	r.limits.keep_free.bytes = 150 * MIB;
+
+	keep_up(&r, 60);
+	assert_holds(&r, 35, 1, 40);
+}
+
 static void test_a_directory_that_is_moved_away_is_left_alone(void **state)
 {
 	_cleanup_(close_store) struct retention r = open_store(*state);
@@ -227,7 +290,9 @@ int main(void)
 		test_in_directory(test_summaries_take_at_most_half_and_are_not_rebuilt_for_ever),
 		test_in_directory(test_a_step_back_of_the_clock_extends_the_summary),
 		test_in_directory(test_a_corrupt_window_is_skipped_by_name),
+		test_in_directory(test_a_read_error_is_retried_before_it_costs_the_window),
 		test_in_directory(test_a_corrupt_or_deleted_summary_is_rebuilt),
+		test_in_directory(test_deleting_stops_when_it_frees_nothing),
 		test_in_directory(test_keep_free_spares_a_tenth_of_the_store),
 		test_in_directory(test_a_directory_that_is_moved_away_is_left_alone),
 		test_in_directory(test_history_stays_when_deleting_it_would_not_make_room),
