@@ -266,7 +266,8 @@ static void test_deleting_stops_when_it_frees_nothing(void **state)
 	faults.fixed_free_bytes = 100 * MIB;
 	r.limits.keep_free.bytes = 150 * MIB;
 
-	keep_up(&r, 60);
+	for (int minute = 60; minute < 65; minute++)
+		keep_up(&r, minute);
 	assert_holds(&r, 35, 1, 40);
 }
 
