@@ -83,3 +83,18 @@ def test_doctor_finds_nothing_wrong_until_a_sysctl_hides_kernel_names(host):
     host.undo_afterwards("sysctl kernel.kptr_restrict=0")
     host.run("sysctl kernel.kptr_restrict=2")
     assert any("kernel.kptr_restrict=1" in (f["remedy"] or "") for f in complaints())
+
+
+def test_with_the_perf_event_controller_on_cgroup_v1_no_sample_gets_a_wrong_cgroup(host):
+    """The IDs in perf's records are then those of the other tree, where they mean other cgroups."""
+    host.undo_afterwards("systemctl restart profd")
+    host.undo_afterwards("umount /mnt; until grep -q '^perf_event\t0' /proc/cgroups; do sleep 0.2; done")
+    host.run("mount -t cgroup -o perf_event none /mnt; systemctl restart profd")
+    unit = host.start_service("workload")
+    host.wait_for_stacks(f"--unit {unit} --cgroup /")
+
+    host.configure("capture = perf", apply="restart")
+    since = host.run("date +@%s --date '1 second'").stdout.strip()
+    host.wait_for_stacks(f"--comm workload --since {since}")
+    assert host.stacks(f"--cgroup / --since {since}") == []
+    assert any("cgroup v1" in warning for warning in host.status()["warnings"])
