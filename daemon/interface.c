@@ -8,7 +8,7 @@ static const char description[] =
 	"# Since the start: taken = stored + pending + lost.\n"
 	"type Samples (taken: int, stored: int, pending: int, lost: int, settled: int, complete: int, named: int)\n"
 	"\n"
-	"# A window that is not on disk. pprof is base64, gzipped or not.\n"
+	"# A window that is not on disk. pprof is base64, gzipped or not, and empty from until_ns on.\n"
 	"type Window (sequence: int, start_ns: int, end_ns: int, open: bool, pprof: string)\n"
 	"\n"
 	"method GetStatus() -> (\n"
@@ -24,7 +24,7 @@ static const char description[] =
 	")\n"
 	"\n"
 	"# Gives the samples up to now that are not on disk, and closes nothing.\n"
-	"method ReadUnstored(since_ns: ?int) -> (store: string, windows: []Window)\n"
+	"method ReadUnstored(since_ns: ?int, until_ns: ?int) -> (store: string, windows: []Window)\n"
 	"\n"
 	"# Rereads the configuration, and names the settings that changed.\n"
 	"method Reload() -> (applied: []string, needs_restart: []string)\n"
@@ -32,47 +32,52 @@ static const char description[] =
 	"error Failed (message: string)\n";
 
 /* Ignoring a parameter, such as a path for a snapshot, would let its sender believe that it had an effect. */
-static bool accept_parameters(struct manager *m, call_id call, json_t *parameters, const char *known)
+static bool accept_no_parameters(struct manager *m, call_id call, json_t *parameters)
 {
-	const char *name;
-	json_t *value;
+	void *first = json_object_iter(parameters);
 
-	json_object_foreach (parameters, name, value)
-		if (!known || strcmp(name, known) != 0) {
-			server_refuse_parameter(m->server, call, name);
-			return false;
-		}
-	return true;
+	if (first)
+		server_refuse_parameter(m->server, call, json_object_iter_key(first));
+	return !first;
 }
 
 static void method_get_status(call_id call, json_t *parameters, void *manager)
 {
 	struct manager *m = manager;
 
-	if (accept_parameters(m, call, parameters, NULL))
+	if (accept_no_parameters(m, call, parameters))
 		server_reply(m->server, call, manager_status(m));
 }
 
 static void method_snapshot(call_id call, json_t *parameters, void *manager)
 {
-	if (accept_parameters(manager, call, parameters, NULL))
+	if (accept_no_parameters(manager, call, parameters))
 		windows_snapshot(manager, call);
+}
+
+/* Removes an integer or null from the parameters. Anything else stays there, to be refused. */
+static int64_t take_integer(json_t *parameters, const char *name, int64_t fallback)
+{
+	const json_t *value = json_object_get(parameters, name);
+	int64_t number = json_is_integer(value) ? json_integer_value(value) : fallback;
+
+	if (json_is_integer(value) || json_is_null(value))
+		json_object_del(parameters, name);
+	return number;
 }
 
 static void method_read_unstored(call_id call, json_t *parameters, void *manager)
 {
-	struct manager *m = manager;
-	const json_t *since = json_object_get(parameters, "since_ns");
+	int64_t since_ns = take_integer(parameters, "since_ns", 0);
+	int64_t until_ns = take_integer(parameters, "until_ns", INT64_MAX);
 
-	if (since && !json_is_null(since) && !json_is_integer(since))
-		server_refuse_parameter(m->server, call, "since_ns");
-	else if (accept_parameters(m, call, parameters, "since_ns"))
-		windows_read_unstored(m, call, json_integer_value(since));
+	if (accept_no_parameters(manager, call, parameters))
+		windows_read_unstored(manager, call, (struct span){ since_ns, until_ns });
 }
 
 static void method_reload(call_id call, json_t *parameters, void *manager)
 {
-	if (accept_parameters(manager, call, parameters, NULL))
+	if (accept_no_parameters(manager, call, parameters))
 		windows_reload(manager, call);
 }
 

@@ -5,6 +5,7 @@
 
 #include "capture/transient-cgroup.h"
 #include "daemon/health.h"
+#include "daemon/unstored.h"
 #include "daemon/windows.h"
 
 #define READY_PATIENCE_NS (2 * NSEC_PER_SEC)
@@ -81,7 +82,7 @@ static int start_serving(struct manager *m, struct store *store, gid_t group)
 	if (r < 0)
 		return r;
 
-	return windows_start(m) ?: health_start(m) ?: watch_signals(m);
+	return windows_start(m) ?: unstored_start(m) ?: health_start(m) ?: watch_signals(m);
 }
 
 /* The writer comes last: it deletes files, which a daemon that fails to start should not. */
@@ -125,9 +126,11 @@ int manager_new(const struct config_source *source, struct config *config, struc
 		.started_monotonic_ns = now_ns(CLOCK_MONOTONIC),
 		.listener.fd = -1,
 		.timer_fd = -1,
+		.reading_done_fd = -1,
 	};
 	list_init(&m->barriers);
 	list_init(&m->snapshots);
+	list_init(&m->readings);
 
 	int r = start(m, &error);
 	if (r < 0)
@@ -178,6 +181,7 @@ void manager_free(struct manager *m)
 		recorder_free(m->recorder);
 	sd_event_unref(m->event);
 	windows_free(m);
+	unstored_stop(m);
 
 	/* A thread that hangs on the disk cannot be joined. It ends with the process. */
 	if (m->writer)

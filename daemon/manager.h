@@ -31,6 +31,10 @@ struct manager {
 	struct rate_limit drop_warnings;
 	uint64_t reported_dropped_sequence;
 
+	/* unstored.c */
+	struct list readings; /* Only the first may have a thread. */
+	int reading_done_fd;
+
 	/* health.c */
 	struct budget budget;
 	uint64_t watchdog_ns; /* 0 without a watchdog. */

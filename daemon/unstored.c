@@ -1,38 +1,189 @@
 #include "daemon/unstored.h"
 
+#include <pthread.h>
+#include <sys/eventfd.h>
+
 #include "profile/pprof.h"
 
-static int append_window(json_t *windows, const struct store_file *file, const struct buffer *pprof, bool open)
-{
-	json_t *window =
-		json_pack("{s:I, s:I, s:I, s:b, s:o}", "sequence", file->sequence, "start_ns", file->start_ns, "end_ns",
-			  file->end_ns, "open", open, "pprof", varlink_bytes(pprof->data, pprof->size));
+struct window_copy {
+	struct store_file file;
+	bool open;
+	struct profile *profile; /* Set while it has yet to be encoded. */
+	struct buffer pprof;
+};
 
-	return json_array_append_new(windows, window) < 0 ? -ENOMEM : 0;
+struct reading {
+	struct list node;
+	const struct manager *manager;
+	call_id call;
+	struct span range;
+
+	bool has_thread;
+	pthread_t thread;
+
+	/* These are the thread's while it runs. */
+	VECTOR(struct window_copy) windows;
+	struct buffer reply;
+	int result;
+};
+
+static void reading_free(struct reading *reading)
+{
+	VECTOR_FOREACH (window, &reading->windows) {
+		profile_free(window->profile);
+		buffer_free(&window->pprof);
+	}
+	vector_free(&reading->windows);
+	buffer_free(&reading->reply);
+	list_remove(&reading->node);
+	free(reading);
 }
 
-static int append_closed(const struct store_file *file, const struct buffer *pprof, void *windows)
+static int copy_window(const struct store_file *file, const struct profile *profile, const struct buffer *pprof,
+		       void *userdata)
 {
-	return append_window(windows, file, pprof, false);
+	struct reading *reading = userdata;
+
+	if (vector_push(&reading->windows, (struct window_copy){ .file = *file }) < 0)
+		return -ENOMEM;
+	if (file->start_ns >= reading->range.end_ns)
+		return 0;
+
+	struct window_copy *copy = &reading->windows.items[reading->windows.n - 1];
+
+	if (profile)
+		return profile_clone(profile, &copy->profile);
+
+	buffer_append(&copy->pprof, pprof->data, pprof->size);
+	return buffer_error(&copy->pprof);
 }
 
-/* Without gzip, which would take the event loop longer than all the rest. */
-static int append_open(struct manager *m, json_t *windows)
+static int copy_windows(struct manager *m, struct reading *reading)
 {
-	_cleanup_(buffer_free) struct buffer pprof = {};
 	const struct profile *open = recorder_open_window(m->recorder);
 	struct store_file file = writer_name_window(m->writer, open);
 
-	return pprof_encode_plain(open, &pprof) ?: append_window(windows, &file, &pprof, true);
+	int r = writer_read_queue(m->writer, reading->range.start_ns, copy_window, reading)
+			?: copy_window(&file, open, NULL, reading);
+	if (r < 0)
+		return r;
+
+	reading->windows.items[reading->windows.n - 1].open = true;
+	return 0;
 }
 
-void unstored_reply(struct manager *m, call_id call, int64_t since_ns)
+/* Without gzip, which would take longer than all the rest. */
+static json_t *encode_window(struct window_copy *window)
+{
+	_cleanup_(profile_freep) struct profile *profile = TAKE_PTR(window->profile);
+	_cleanup_(buffer_free) struct buffer pprof = TAKE_STRUCT(window->pprof);
+	const struct store_file *file = &window->file;
+
+	if (profile && pprof_encode_plain(profile, &pprof) < 0)
+		return NULL;
+
+	return json_pack("{s:I, s:I, s:I, s:b, s:o}", "sequence", file->sequence, "start_ns", file->start_ns, "end_ns",
+			 file->end_ns, "open", window->open, "pprof", varlink_bytes(pprof.data, pprof.size));
+}
+
+static int encode_reply(struct reading *reading)
 {
 	json_auto_t *windows = json_array();
 
-	if (writer_read_queue(m->writer, since_ns, append_closed, windows) < 0 || append_open(m, windows) < 0)
-		server_fail(m->server, call, "profd has no memory left to copy the open window. Try again.");
+	VECTOR_FOREACH (window, &reading->windows)
+		if (json_array_append_new(windows, encode_window(window)) < 0)
+			return -ENOMEM;
+
+	return varlink_append_reply(
+		&reading->reply, NULL,
+		json_pack("{s:o, s:O}", "store", varlink_text(reading->manager->store_path), "windows", windows));
+}
+
+static void *run(void *userdata)
+{
+	struct reading *reading = userdata;
+
+	pthread_setname_np(pthread_self(), "profd-reply");
+	reading->result = encode_reply(reading);
+	eventfd_write(reading->manager->reading_done_fd, 1);
+	return NULL;
+}
+
+static void fail(struct manager *m, call_id call, int cause)
+{
+	struct error error;
+
+	error_format(&error, cause, "profd cannot copy the open window: %m. Try again.");
+	server_fail(m->server, call, error.message);
+}
+
+static void start_next(struct manager *m)
+{
+	LIST_FOREACH (struct reading, reading, &m->readings, node) {
+		if (reading->has_thread)
+			return;
+
+		if (server_has_caller(m->server, reading->call)) {
+			int r = copy_windows(m, reading) ?: -pthread_create(&reading->thread, NULL, run, reading);
+
+			reading->has_thread = r == 0;
+			if (reading->has_thread)
+				return;
+			fail(m, reading->call, r);
+		}
+		reading_free(reading);
+	}
+}
+
+static int on_done(sd_event_source *source, int fd, uint32_t events, void *manager)
+{
+	struct manager *m = manager;
+	struct reading *reading = LIST_FIRST(&m->readings, struct reading, node);
+	eventfd_t count;
+
+	if (eventfd_read(fd, &count) < 0 || !reading)
+		return 0;
+
+	pthread_join(reading->thread, NULL);
+	if (reading->result < 0)
+		fail(m, reading->call, reading->result);
 	else
-		server_reply(m->server, call,
-			     json_pack("{s:o, s:O}", "store", varlink_text(m->store_path), "windows", windows));
+		server_send_reply(m->server, reading->call, &reading->reply);
+
+	reading_free(reading);
+	start_next(m);
+	return 0;
+}
+
+void unstored_reply(struct manager *m, call_id call, struct span range)
+{
+	struct reading *reading = malloc(sizeof(*reading));
+
+	if (!reading)
+		return fail(m, call, -ENOMEM);
+
+	*reading = (struct reading){ .manager = m, .call = call, .range = range };
+	list_append(&m->readings, &reading->node);
+	start_next(m);
+}
+
+int unstored_start(struct manager *m)
+{
+	m->reading_done_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (m->reading_done_fd < 0)
+		return negative_errno();
+
+	int r = sd_event_add_io(m->event, NULL, m->reading_done_fd, EPOLLIN, on_done, m);
+
+	return MIN(r, 0);
+}
+
+void unstored_stop(struct manager *m)
+{
+	LIST_FOREACH (struct reading, reading, &m->readings, node) {
+		if (reading->has_thread)
+			pthread_join(reading->thread, NULL);
+		reading_free(reading);
+	}
+	closep(&m->reading_done_fd);
 }

@@ -24,7 +24,7 @@ struct barrier {
 	struct list node;
 	enum purpose purpose;
 	call_id call;
-	int64_t since_ns;       /* Of a read. */
+	struct span range;      /* Of a read. */
 	struct store_file file; /* Of a snapshot, once it is closed. */
 };
 
@@ -59,12 +59,11 @@ static int barrier_start(struct manager *m, const struct barrier *template, uint
 	return r;
 }
 
-static void barrier_start_for_call(struct manager *m, const struct barrier *template)
+static void barrier_start_for_call(struct manager *m, const struct barrier *template, uint64_t patience_ns)
 {
 	struct error error;
 
-	int r = barrier_start(m, template,
-			      template->purpose == READ ? RECORDER_PATIENCE_PEEK : RECORDER_PATIENCE_SNAPSHOT);
+	int r = barrier_start(m, template, patience_ns);
 	if (r < 0) {
 		error_format(&error, r, "profd cannot settle its samples: %m. Try again.");
 		server_fail(m->server, template->call, error.message);
@@ -79,7 +78,7 @@ static void on_barrier(struct profile *window, void *userdata)
 	if (closes_window(b))
 		b->file = writer_submit(m->writer, window);
 	else if (b->purpose == READ)
-		unstored_reply(m, b->call, b->since_ns);
+		unstored_reply(m, b->call, b->range);
 	else
 		manager_reload_now(m, b->call);
 
@@ -101,12 +100,14 @@ void windows_snapshot(struct manager *m, call_id call)
 	if (m->stopping)
 		server_fail(m->server, call, "profd is stopping, and stores its last window as it does.");
 	else
-		barrier_start_for_call(m, &(struct barrier){ .purpose = CLOSE_FOR_SNAPSHOT, .call = call });
+		barrier_start_for_call(m, &(struct barrier){ .purpose = CLOSE_FOR_SNAPSHOT, .call = call },
+				       RECORDER_PATIENCE_SNAPSHOT);
 }
 
-void windows_read_unstored(struct manager *m, call_id call, int64_t since_ns)
+void windows_read_unstored(struct manager *m, call_id call, struct span range)
 {
-	barrier_start_for_call(m, &(struct barrier){ .purpose = READ, .call = call, .since_ns = since_ns });
+	barrier_start_for_call(m, &(struct barrier){ .purpose = READ, .call = call, .range = range },
+			       RECORDER_PATIENCE_PEEK);
 }
 
 /* Samples on their way belong under the old settings: an exclusion that ends must not let them in. */

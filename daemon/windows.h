@@ -14,7 +14,7 @@ void windows_store(struct profile *window, void *manager);
 
 /* These answer the call. */
 void windows_snapshot(struct manager *m, call_id call);
-void windows_read_unstored(struct manager *m, call_id call, int64_t since_ns);
+void windows_read_unstored(struct manager *m, call_id call, struct span range);
 void windows_reload(struct manager *m, call_id call);
 
 /* Closes the last window, and ends the event loop once that is stored or cannot be. */

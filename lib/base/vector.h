@@ -29,6 +29,19 @@
 		_pushed;                                    \
 	})
 
+/* Makes `v` a copy of `from`, without freeing what it held. Returns 0, or -ENOMEM and leaves it empty. */
+#define vector_clone(v, from)                                                        \
+	({                                                                           \
+		size_t _n = (from)->n;                                               \
+		memset((v), 0, sizeof(*(v)));                                        \
+		int _cloned = vector_reserve(v, _n);                                 \
+		if (_cloned == 0 && _n > 0) {                                        \
+			memcpy((v)->items, (from)->items, _n * sizeof(*(v)->items)); \
+			(v)->n = _n;                                                 \
+		}                                                                    \
+		_cloned;                                                             \
+	})
+
 /* Replaces `n_removed` items at `index` by `n_added` uninitialised ones. Room must have been reserved. */
 #define vector_splice(v, index, n_removed, n_added) \
 	vector_move_tail((v)->items, &(v)->n, (index), (n_removed), (n_added), sizeof(*(v)->items))

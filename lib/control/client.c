@@ -156,10 +156,11 @@ static int take_unstored(json_t *reply, struct unstored *into)
 	return into->store ? 0 : -ENOMEM;
 }
 
-int control_read_unstored(const char *socket_path, int64_t since_ns, struct unstored *ret, struct error *error)
+int control_read_unstored(const char *socket_path, struct span range, struct unstored *ret, struct error *error)
 {
 	_cleanup_(unstored_free) struct unstored u = {};
-	json_auto_t *parameters = json_pack("{s:I}", "since_ns", (json_int_t)since_ns);
+	json_auto_t *parameters =
+		json_pack("{s:I, s:I}", "since_ns", (json_int_t)range.start_ns, "until_ns", (json_int_t)range.end_ns);
 	json_auto_t *reply = NULL;
 
 	int r = control_call(socket_path, "ReadUnstored", parameters, &reply, error);

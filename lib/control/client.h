@@ -2,6 +2,7 @@
 #pragma once
 
 #include "control/varlink.h"
+#include "profile/span.h"
 #include "store/listing.h"
 
 /* What the calls return when nothing listens on the socket. */
@@ -26,13 +27,13 @@ struct unstored {
 
 /*
  * Fetches the samples up to this instant that are not on disk: the open window, and closed ones that wait to be
- * written. Those that end before `since_ns` are left out. To count each sample exactly once:
+ * written. Those before the range are left out, and those after it have no pprof. To count each sample exactly once:
  *
  *   1. call this,
  *   2. then call store_list(),
  *   3. leave out each of these windows for which store_listing_holds(), since it was stored in between.
  */
-int control_read_unstored(const char *socket_path, int64_t since_ns, struct unstored *ret, struct error *error);
+int control_read_unstored(const char *socket_path, struct span range, struct unstored *ret, struct error *error);
 
 /* Usable as _cleanup_(unstored_free). */
 void unstored_free(struct unstored *u);

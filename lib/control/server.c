@@ -167,22 +167,35 @@ static struct client *find_caller(struct server *s, call_id call)
 	return NULL;
 }
 
-void server_reply_error(struct server *s, call_id call, const char *error, json_t *parameters)
+bool server_has_caller(struct server *s, call_id call)
 {
-	json_auto_t *message = json_pack("{s:s*, s:o}", "error", error, "parameters", parameters);
+	return find_caller(s, call);
+}
 
+void server_send_reply(struct server *s, call_id call, struct buffer *message)
+{
 	struct client *c = find_caller(s, call);
 	if (!c)
 		return;
 
 	c->call = CALL_NONE;
-	if (!c->oneway && (varlink_append(&c->output, message) < 0 || flush_output(c) < 0)) {
-		client_free(c);
-		return;
+	if (!c->oneway) {
+		/* No call starts while there is output. */
+		c->output = TAKE_STRUCT(*message);
+		if (buffer_error(&c->output) < 0 || flush_output(c) < 0)
+			return client_free(c);
 	}
 
 	wait_for_client(c);
 	limit_output(s, c);
+}
+
+void server_reply_error(struct server *s, call_id call, const char *error, json_t *parameters)
+{
+	_cleanup_(buffer_free) struct buffer message = {};
+
+	message.failed = varlink_append_reply(&message, error, parameters) < 0;
+	server_send_reply(s, call, &message);
 }
 
 void server_reply(struct server *s, call_id call, json_t *parameters)

@@ -45,6 +45,12 @@ void server_free(struct server *s);
 void server_reply(struct server *s, call_id call, json_t *parameters);
 void server_reply_error(struct server *s, call_id call, const char *error, json_t *parameters);
 
+/* For a reply that varlink_append_reply() has made elsewhere. May take the bytes out of `message`. */
+void server_send_reply(struct server *s, call_id call, struct buffer *message);
+
+/* False once the call has been answered, or its client has gone. */
+bool server_has_caller(struct server *s, call_id call);
+
 /* Replies with the error Failed. */
 void server_fail(struct server *s, call_id call, const char *message);
 

@@ -45,6 +45,13 @@ int varlink_append(struct buffer *to, const json_t *message)
 	return buffer_error(to);
 }
 
+int varlink_append_reply(struct buffer *to, const char *error, json_t *parameters)
+{
+	json_auto_t *message = json_pack("{s:s*, s:o}", "error", error, "parameters", parameters);
+
+	return varlink_append(to, message);
+}
+
 int varlink_parse_call(const void *data, size_t size, struct varlink_call *ret)
 {
 	json_auto_t *message = NULL;

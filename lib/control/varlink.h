@@ -20,6 +20,9 @@ int varlink_parse(const void *data, size_t size, json_t **ret);
 /* Appends a message and its NUL. */
 int varlink_append(struct buffer *to, const json_t *message);
 
+/* The same for a reply. Takes over the reference to `parameters`. `error` is NULL for success. */
+int varlink_append_reply(struct buffer *to, const char *error, json_t *parameters);
+
 struct varlink_call {
 	json_t *message; /* Owns the others. */
 	const char *method;

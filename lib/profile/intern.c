@@ -131,6 +131,12 @@ void intern_reindex(struct intern_table *t)
 	t->n_indexed = 0;
 }
 
+int intern_clone(const struct intern_table *t, struct intern_table *ret)
+{
+	*ret = (struct intern_table){ .item_size = t->item_size, .key_size = t->key_size, .n = t->n };
+	return vector_clone(&ret->bytes, &t->bytes) ?: vector_clone(&ret->ends, &t->ends);
+}
+
 void intern_free(struct intern_table *t)
 {
 	vector_free(&t->bytes);

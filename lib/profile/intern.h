@@ -32,6 +32,9 @@ bool intern_has(const struct intern_table *t, const void *item, size_t size);
 /* Makes the items findable again after their keys were changed in place. */
 void intern_reindex(struct intern_table *t);
 
+/* Copies the items, and leaves the index to catch up. Even after a failure, `ret` is to be freed. */
+int intern_clone(const struct intern_table *t, struct intern_table *ret);
+
 /* Leaves an empty table for items of the same size. */
 void intern_free(struct intern_table *t);
 

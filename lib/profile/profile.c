@@ -69,6 +69,33 @@ void profile_free(struct profile *p)
 	free(p);
 }
 
+int profile_clone(const struct profile *p, struct profile **ret)
+{
+	_cleanup_(profile_freep) struct profile *copy = malloc(sizeof(*copy));
+	if (!copy)
+		return -ENOMEM;
+
+	/* Each line has to run even after a failure, or the copy would go on sharing that memory. */
+	*copy = *p;
+	int r = vector_clone(&copy->info.losses, &p->info.losses);
+	r |= vector_clone(&copy->info.notes, &p->info.notes);
+	r |= vector_clone(&copy->info.recorded, &p->info.recorded);
+	r |= vector_clone(&copy->info.filters, &p->info.filters);
+	r |= vector_clone(&copy->info.attributes, &p->info.attributes);
+	r |= intern_clone(&p->strings, &copy->strings);
+	r |= intern_clone(&p->mappings, &copy->mappings);
+	r |= intern_clone(&p->frames, &copy->frames);
+	r |= intern_clone(&p->stacks, &copy->stacks);
+	r |= intern_clone(&p->labels, &copy->labels);
+	r |= intern_clone(&p->samples, &copy->samples);
+	r |= vector_clone(&copy->readable_names, &p->readable_names);
+	if (r < 0)
+		return -ENOMEM;
+
+	*ret = TAKE_PTR(copy);
+	return 0;
+}
+
 struct profile_info *profile_info(const struct profile *p)
 {
 	return (struct profile_info *)&p->info;

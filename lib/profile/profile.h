@@ -116,6 +116,9 @@ struct profile *profile_new(void);
 void profile_free(struct profile *p);
 DEFINE_CLEANUP(struct profile *, profile_free)
 
+/* A copy with the same IDs. It takes no hashing, and so is far quicker than merging into a new profile. */
+int profile_clone(const struct profile *p, struct profile **ret);
+
 /* The caller may change what this points to. */
 struct profile_info *profile_info(const struct profile *p);
 

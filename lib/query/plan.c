@@ -22,7 +22,7 @@ static void ask_daemon(struct plan *plan, const struct query *q)
 {
 	struct error cause = {};
 
-	int r = control_read_unstored(q->socket, q->range.start_ns, &plan->unstored, &cause);
+	int r = control_read_unstored(q->socket, q->range, &plan->unstored, &cause);
 	if (r == CONTROL_NO_DAEMON) {
 		error_format(&plan->warning, 0, "profd was not running at %s, so only the store was read.", q->socket);
 	} else if (r < 0) {

@@ -383,24 +383,14 @@ struct store_file writer_submit(struct writer *w, struct profile *profile)
 	return file;
 }
 
-int writer_read_queue(struct writer *w, int64_t since_ns,
-		      int (*visit)(const struct store_file *file, const struct buffer *pprof, void *userdata),
-		      void *userdata)
+int writer_read_queue(struct writer *w, int64_t since_ns, writer_visitor visit, void *userdata)
 {
 	int r = 0;
 
 	pthread_mutex_lock(&w->lock);
-	LIST_FOREACH (struct queued_window, window, &w->queue, node) {
-		_cleanup_(buffer_free) struct buffer plain = {};
-
-		if (r < 0 || window->file.end_ns < since_ns)
-			continue;
-
-		if (window->profile)
-			r = pprof_encode_plain(window->profile, &plain);
-		if (r == 0)
-			r = visit(&window->file, window->profile ? &plain : &window->pprof, userdata);
-	}
+	LIST_FOREACH (struct queued_window, window, &w->queue, node)
+		if (r == 0 && window->file.end_ns >= since_ns)
+			r = visit(&window->file, window->profile, &window->pprof, userdata);
 	pthread_mutex_unlock(&w->lock);
 	return r;
 }

@@ -39,10 +39,12 @@ struct store_file writer_name_window(const struct writer *w, const struct profil
 /* Takes over the window, and returns its name. */
 struct store_file writer_submit(struct writer *w, struct profile *window);
 
-/* Calls `visit` with the pprof of each queued window that ends at or after `since_ns`, until that fails. */
-int writer_read_queue(struct writer *w, int64_t since_ns,
-		      int (*visit)(const struct store_file *file, const struct buffer *pprof, void *userdata),
-		      void *userdata);
+/* `profile` is NULL once the window has been encoded, and `pprof` empty until then. The writer waits meanwhile. */
+typedef int (*writer_visitor)(const struct store_file *file, const struct profile *profile, const struct buffer *pprof,
+			      void *userdata);
+
+/* Visits each queued window that ends at or after `since_ns`, until that fails. */
+int writer_read_queue(struct writer *w, int64_t since_ns, writer_visitor visit, void *userdata);
 
 struct writer_status {
 	/* Since the start: every sample that was submitted is in one of these. */

@@ -8,11 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from support.daemon import Connection
 from support.golang import GO
 from support.pprof import read
 from support.programs import run, wait_until
-from support.service import (Worker, assert_accounted_for, assert_refused, count, faults, samples_in, seconds_of,
-                             unstored_samples)
+from support.service import (Worker, assert_accounted_for, assert_refused, count, faults, samples_in,
+                             samples_of_reply, seconds_of, unstored_samples)
 from support.store_names import NS, parse_name
 
 MS = 10**6
@@ -104,6 +105,36 @@ def test_reading_the_open_window_closes_nothing(daemon, worker):
     assert daemon.windows() == []
     assert count(read(daemon.snapshot()).samples) == count(seen)
     assert unstored_samples(daemon) == []
+
+
+def test_sampling_goes_on_while_the_open_window_is_encoded_and_readers_take_turns(make_daemon, worker, tmp_path):
+    stall = tmp_path / "stall"
+    daemon = make_daemon(env=faults(sort=stall)).start()
+    worker.work("first", 0.2)
+    stall.touch()
+
+    with Connection(daemon.socket) as first, Connection(daemon.socket) as second:
+        first.send("ReadUnstored")
+        wait_until(lambda: stall.stat().st_size, "the encoding to start")
+        settled = daemon.status()["samples"]["settled"]
+        worker.work("second", 0.2)
+        with Connection(daemon.socket) as impatient:
+            impatient.send("ReadUnstored")
+        second.send("ReadUnstored")
+        wait_until(lambda: daemon.status()["samples"]["settled"] > settled, "more samples")
+        stall.unlink()
+        early, late = (samples_of_reply(reader.receive()["parameters"]) for reader in (first, second))
+
+    assert seconds_of(early, "first") == seconds_of(late, "first") == pytest.approx(0.2, rel=0.2)
+    assert (seconds_of(early, "second"), seconds_of(late, "second")) == (0, pytest.approx(0.2, rel=0.2))
+
+
+def test_a_window_that_starts_after_the_range_is_listed_but_not_encoded(daemon):
+    [whole] = daemon.call("ReadUnstored", until_ns=None)["windows"]
+    [later] = daemon.call("ReadUnstored", until_ns=whole["start_ns"])["windows"]
+    [overlapping] = daemon.call("ReadUnstored", until_ns=whole["start_ns"] + 1)["windows"]
+    assert (later["start_ns"], later["open"], later["pprof"]) == (whole["start_ns"], True, "")
+    assert whole["pprof"] and overlapping["pprof"]
 
 
 def test_windows_end_at_multiples_of_the_interval(make_daemon):

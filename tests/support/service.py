@@ -48,9 +48,12 @@ def samples_in(files):
     return [sample for file in files for sample in pprof.read(file.path).samples]
 
 
+def samples_of_reply(reply):
+    return [sample for window in reply["windows"] for sample in pprof.decode(base64.b64decode(window["pprof"])).samples]
+
+
 def unstored_samples(daemon):
-    windows = daemon.call("ReadUnstored")["windows"]
-    return [sample for window in windows for sample in pprof.decode(base64.b64decode(window["pprof"])).samples]
+    return samples_of_reply(daemon.call("ReadUnstored"))
 
 
 def count(samples):

@@ -169,11 +169,29 @@ static void test_the_order_of_merging_does_not_matter(void **state)
 	}
 }
 
+static void test_a_clone_outlives_its_profile_and_finds_its_own_items(void **state)
+{
+	for (unsigned seed = 0; seed < N_SEEDS; seed++) {
+		_cleanup_(profile_freep) struct profile *twin = generate_profile(&(struct random){ seed }, seed % 40);
+		_cleanup_(profile_freep) struct profile *clone = NULL;
+		struct profile *original = generate_profile(&(struct random){ seed }, seed % 40);
+
+		assert_ok(profile_clone(original, &clone));
+		profile_free(original);
+		assert_same(clone, twin, seed);
+
+		size_t last = profile_n_strings(twin) - 1;
+
+		assert_int_equal(profile_intern_string(clone, profile_string(twin, last)), last);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_pprof_keeps_any_profile),
 		cmocka_unit_test(test_the_order_of_merging_does_not_matter),
+		cmocka_unit_test(test_a_clone_outlives_its_profile_and_finds_its_own_items),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

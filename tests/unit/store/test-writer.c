@@ -45,12 +45,14 @@ static struct writer_status wait_for(struct writer *w, uint64_t sequence, bool m
 	}
 }
 
-static int count_queued(const struct store_file *file, const struct buffer *pprof, void *count)
+static int count_queued(const struct store_file *file, const struct profile *profile, const struct buffer *pprof,
+			void *count)
 {
 	_cleanup_(profile_freep) struct profile *p = NULL;
 
-	assert_ok(pprof_decode(pprof->data, pprof->size, &p, NULL));
-	*(uint64_t *)count += profile_cpu_ns(p) / SAMPLE_NS;
+	if (!profile)
+		assert_ok(pprof_decode(pprof->data, pprof->size, &p, NULL));
+	*(uint64_t *)count += profile_cpu_ns(profile ?: p) / SAMPLE_NS;
 	return 0;
 }
 
