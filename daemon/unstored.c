@@ -64,7 +64,7 @@ static int copy_windows(struct manager *m, struct reading *reading)
 	struct store_file file = writer_name_window(m->writer, open);
 
 	int r = writer_read_queue(m->writer, reading->range.start_ns, copy_window, reading)
-			?: copy_window(&file, open, NULL, reading);
+			?: copy_window(&file, open, &(struct buffer){}, reading);
 	if (r < 0)
 		return r;
 
