@@ -192,6 +192,7 @@ static void replay(const struct tape *tape, char *const *cgroup, const char *sto
 	struct host host = { .writer = start_writer(store) };
 	struct reading before, after;
 
+	require(tape->duration_ns > 0, "the cgroup gave no samples to replay");
 	require(player_start(tape, SAMPLE_RING_BYTES) == 0, "cannot make timers");
 	start(&host, cgroup, DEFAULT_FREQUENCY);
 	run_for(&host, tape->duration_ns);
