@@ -116,12 +116,12 @@ def test_sampling_goes_on_while_the_open_window_is_encoded_and_readers_take_turn
     with Connection(daemon.socket) as first, Connection(daemon.socket) as second:
         first.send("ReadUnstored")
         wait_until(lambda: stall.stat().st_size, "the encoding to start")
-        settled = daemon.status()["samples"]["settled"]
-        worker.work("second", 0.2)
         with Connection(daemon.socket) as impatient:
             impatient.send("ReadUnstored")
         second.send("ReadUnstored")
-        wait_until(lambda: daemon.status()["samples"]["settled"] > settled, "more samples")
+        # Only a reader whose copy waited for its turn can have this work. A reload returns once it has settled.
+        worker.work("second", 0.2)
+        daemon.call("Reload")
         stall.unlink()
         early, late = (samples_of_reply(reader.receive()["parameters"]) for reader in (first, second))
 
