@@ -86,10 +86,12 @@ def test_library_that_went_before_the_daemon_came(cgroup, tmp_path, fate):
     path.unlink() if fate == "deleted" else replace(path, library("spin_new"))
 
     with Session(cgroup) as session:
+        session.daemon.call("ReadUnstored")  # A barrier, behind which the first scan is in the model.
         # The process is gone too before any of its samples is read.
         session.daemon.process.send_signal(signal.SIGSTOP)
         process.communicate(timeout=120)
         session.daemon.process.send_signal(signal.SIGCONT)
+        assert process.returncode == 0
         assert_hot(session.snapshot(), "spin_old")
 
 
