@@ -1,4 +1,7 @@
-/* The state of the daemon, which the files of this directory share. All of it belongs to the event loop's thread. */
+/*
+ * The state of the daemon, which the files of this directory share. All of it belongs to the event loop's thread. The
+ * thread that makes replies only reads `store_path` and `reading_done_fd`, which never change.
+ */
 #pragma once
 
 #include "base/list.h"

@@ -56,7 +56,7 @@ struct files {
 	struct code_file *kernel;
 	struct code_file *vdso;
 
-	uint64_t new_file_ns; /* When an mmap record last brought a file that we did not know. */
+	uint64_t new_file_ns; /* When a file that we did not know was last opened ahead of its stacks. */
 	uint64_t n_opened;
 	uint64_t n_unreadable;
 	uint64_t n_overflows; /* Mappings that the cap, or want of memory, left without their file. */
