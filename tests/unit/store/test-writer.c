@@ -119,6 +119,50 @@ static void test_a_window_larger_than_the_store_does_not_hold_up_the_next(void *
 	assert_int_equal(status.stored_samples, 10);
 }
 
+static void store_a_past_hour(const char *path)
+{
+	int64_t start_ns = (now_ns(CLOCK_REALTIME) / NSEC_PER_HOUR - 2) * NSEC_PER_HOUR;
+	struct store *store = NULL;
+
+	assert_ok(store_open(path, (gid_t)-1, &store, NULL));
+	for (uint64_t sequence = 1; sequence <= 20; sequence++, start_ns += NSEC_PER_MINUTE) {
+		_cleanup_(profile_freep) struct profile *p = make_window((struct window_shape){ start_ns, 50, 10, 5 });
+		_cleanup_(buffer_free) struct buffer bytes = {};
+		struct store_file file = { start_ns, start_ns + NSEC_PER_MINUTE, sequence };
+
+		assert_ok(pprof_encode(p, &bytes));
+		assert_ok(store_add(store, &file, &bytes));
+	}
+	store_free(store);
+}
+
+static bool has_summary_within(struct writer *w, unsigned seconds)
+{
+	struct writer_status status = {};
+
+	for (unsigned i = 0; i < seconds * 100 && status.summaries.n_files == 0; i++) {
+		usleep(10000);
+		writer_status(w, &status);
+	}
+	return status.summaries.n_files > 0;
+}
+
+static void test_a_small_budget_holds_up_a_summary_but_no_window(void **state)
+{
+	struct retention_limits stingy = roomy;
+
+	stingy.cpu_budget_ppm = 1;
+	store_a_past_hour(*state);
+
+	_cleanup_(writer_freep) struct writer *w = start_writer(*state, stingy, MIB);
+
+	assert_int_equal(wait_for(w, submit(w, N_SAMPLES), false).stored_samples, N_SAMPLES);
+	assert_false(has_summary_within(w, 1));
+
+	writer_set_limits(w, &roomy);
+	assert_true(has_summary_within(w, 60));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -126,6 +170,7 @@ int main(void)
 		test_in_directory(test_a_full_queue_drops_the_oldest_and_the_rest_are_stored_later),
 		test_in_directory(test_large_windows_in_quick_succession_are_not_dropped),
 		test_in_directory(test_a_window_larger_than_the_store_does_not_hold_up_the_next),
+		test_in_directory(test_a_small_budget_holds_up_a_summary_but_no_window),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
