@@ -48,15 +48,19 @@ static void look(struct kernel_code *k, uint64_t doubted_ns)
 	struct helper_call call = { JOB_LIST_KERNEL_CODE, &k->state, sizeof(k->state), .done = on_listed,
 				    .userdata = k };
 
+	/* With that, the opener finds a program missing, and lists them all anew. */
+	k->state.n_programs += TAKE(k->may_have_missed_unload, false);
+
 	k->doubted_ns = doubted_ns;
 	k->asked_ns = now_ns(CLOCK_MONOTONIC);
 	k->is_asking = helpers_call(k->helpers, &call) == 0;
 }
 
-int kernel_code_init(struct kernel_code *k, struct helpers *helpers, struct files *files)
+int kernel_code_init(struct kernel_code *k, struct helpers *helpers, struct files *files, bool whole_host)
 {
 	k->helpers = helpers;
 	k->files = files;
+	k->sees_every_unload = whole_host;
 	jit_pool_init(&k->pool, PROGRAMS_BYTES_MAX);
 	k->programs = jit_table_new(&k->pool);
 	if (!k->programs)
@@ -73,9 +77,13 @@ void kernel_code_done(struct kernel_code *k)
 
 void kernel_code_observe(struct kernel_code *k, const struct event *e)
 {
-	if (e->type == EVENT_KERNEL_SYMBOL)
-		define(k, (struct kernel_function){ e->symbol.address, e->symbol.size, e->time_ns },
-		       e->symbol.removed ? "" : e->symbol.name);
+	k->may_have_missed_unload |= e->type == EVENT_GAP;
+	if (e->type != EVENT_KERNEL_SYMBOL)
+		return;
+
+	k->may_have_missed_unload |= !k->sees_every_unload;
+	define(k, (struct kernel_function){ e->symbol.address, e->symbol.size, e->time_ns },
+	       e->symbol.removed ? "" : e->symbol.name);
 }
 
 int kernel_code_find(struct kernel_code *k, uint64_t address, uint64_t time_ns, bool hurry, const char **ret_name)

@@ -16,13 +16,15 @@ struct kernel_code {
 	struct kernel_code_state state;
 	uint64_t asked_ns;
 	uint64_t doubted_ns; /* Of the sample that prompted the look. */
+	bool sees_every_unload;
+	bool may_have_missed_unload; /* The opener notices only those of programs that it has listed. */
 	bool is_asking;
 	bool has_state;
 	bool symbols_are_stale;
 };
 
 /* Starts from all zeroes, and before the kernel's symbols are first read. */
-int kernel_code_init(struct kernel_code *k, struct helpers *helpers, struct files *files);
+int kernel_code_init(struct kernel_code *k, struct helpers *helpers, struct files *files, bool whole_host);
 void kernel_code_done(struct kernel_code *k);
 
 /* Takes what it needs from the event. */

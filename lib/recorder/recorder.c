@@ -156,6 +156,9 @@ static void on_helper_progress(void *userdata)
 
 static int join_stages(struct recorder *r, sd_event *event)
 {
+	struct capture_status capture;
+
+	capture_status(r->capture, &capture);
 	cgroups_init(&r->cgroups, r->helpers);
 	r->files.identified = runtimes_identified;
 	r->files.userdata = &r->runtimes;
@@ -166,7 +169,7 @@ static int join_stages(struct recorder *r, sd_event *event)
 
 	if (files_init(&r->files, r->helpers, &r->model) < 0 || !r->sites || recorder_start_window(r) < 0 ||
 	    runtimes_init(&r->runtimes, event, r->helpers, r->capture, &r->model) < 0 ||
-	    kernel_code_init(&r->kernel_code, r->helpers, &r->files) < 0)
+	    kernel_code_init(&r->kernel_code, r->helpers, &r->files, capture.whole_host) < 0)
 		return -ENOMEM;
 
 	r->urgent_ns = now_ns(CLOCK_MONOTONIC); /* For the events that attaching made. */

@@ -4,8 +4,10 @@ import subprocess
 import time
 from pathlib import Path
 
+import pytest
+
 from support.naming import share
-from support.programs import build_fixture
+from support.programs import build_fixture, wait_until
 
 
 def name_in_kallsyms(name):
@@ -33,3 +35,19 @@ def test_program_that_was_loaded_outside_the_scope(session):
         time.sleep(1.1)
         (session.cgroup.path / "cgroup.procs").write_text(str(process.pid))
         assert_program_is_named(session, process, "outer_filter")
+
+
+@pytest.mark.parametrize("idle_s", [0, 1.1], ids=["known from its record", "also listed"])
+def test_code_in_the_place_of_an_unloaded_program_does_not_get_its_name(session, idle_s):
+    """A socket lets go of its filter in the background, so as a rule no record tells of that."""
+    program = build_fixture("names/socket-filter.c")
+    process = session.start(program, "gone_filter")
+    process.stdout.readline()
+    time.sleep(idle_s)
+    assert_program_is_named(session, process, "gone_filter")
+    wait_until(lambda: "gone_filter" not in Path("/proc/kallsyms").read_text(), "the program to be unloaded")
+    time.sleep(1.1)
+
+    samples = session.record(program).samples
+    assert share(samples, lambda s: "unix_dgram_sendmsg" in s.stack) > 0.5
+    assert not [s for s in samples if any("gone_filter" in frame for frame in s.stack)]
