@@ -20,7 +20,7 @@ starts a comment. A value may be quoted. Names may be in either case, with *\_*
 for *-*, and a *[profd]* heading is allowed.
 
 A _DURATION_ is written as 90s, 1min, 1h30m or 7d; a bare number is seconds.
-*keep-windows* and *keep-summaries* refuse a bare number, and the ambiguous 3M. A
+*keep-windows* and *keep-summaries* refuse a bare number, and the ambiguous unit M. A
 _SIZE_ is written as 256K, 2GiB or 500 MB; every unit counts in 1024s.
 
 *profd --check-config* prints the effective settings, or the file and line of a

@@ -138,6 +138,15 @@ int parse_duration(const char *text, uint64_t *ret_ns)
 	return 0;
 }
 
+int parse_long_duration(const char *text, uint64_t *ret_ns)
+{
+	for (const char *m = text; (m = strchr(m, 'M')); m++)
+		if (!isalpha((unsigned char)m[1]))
+			return -EINVAL;
+
+	return parse_duration(text, ret_ns);
+}
+
 int parse_size(const char *text, uint64_t *ret_bytes)
 {
 	const char *p = skip_space(text);

@@ -12,5 +12,8 @@ int parse_unsigned(const char *text, uint64_t min, uint64_t max, uint64_t *ret);
 /* "90s", "1min", "1h30m", "1.5 hours", "7d". A bare number is seconds. */
 int parse_duration(const char *text, uint64_t *ret_ns);
 
+/* The same where months are as likely as minutes. It refuses the unit "M", which systemd takes for the former. */
+int parse_long_duration(const char *text, uint64_t *ret_ns);
+
 /* "4096", "256K", "2GiB", "500 MB". Every unit counts in 1024s. */
 int parse_size(const char *text, uint64_t *ret_bytes);

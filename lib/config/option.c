@@ -75,9 +75,12 @@ static int parse_duration_option(const char *text, const struct config_option *o
 /* Whoever writes "90" or, as for systemd, "3M" means days or months. Seconds or minutes would delete the store. */
 static int parse_age(const char *text, const struct config_option *option, void *field)
 {
-	const char *unit = text + strspn(text, "0123456789. \t");
+	uint64_t ns;
 
-	return isempty(unit) || streq(unit, "M") ? -EINVAL : parse_duration_option(text, option, field);
+	if (isempty(text + strspn(text, "0123456789. \t")))
+		return -EINVAL;
+
+	return parse_long_duration(text, &ns) ?: parse_duration_option(text, option, field);
 }
 
 static void format_duration(const void *value, struct buffer *to)

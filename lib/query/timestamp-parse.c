@@ -323,7 +323,7 @@ static int parse_offset(const char *text, int64_t base_ns, int sign, int64_t *re
 {
 	uint64_t ns;
 
-	int r = parse_duration(text, &ns);
+	int r = parse_long_duration(text, &ns);
 	if (r < 0)
 		return r;
 	if (sign > 0 && ns > EPOCH_MAX * NSEC_PER_SEC - base_ns)

@@ -93,6 +93,7 @@ static void test_mistakes_name_the_line_and_the_remedy(void **state)
 		{ "frequency =", "not valid for frequency" },
 		{ "interval = 2d", "from 100ms to 1d." },
 		{ "keep-summaries = 3M", "with a clear unit" },
+		{ "keep-summaries = 3M 1d", "with a clear unit" },
 		{ "keep-windows = 7", "with a clear unit" },
 		{ "stack-limit = 2M", "from 4K to 1M." },
 		{ "max-size = 101%", "up to 100%" },
