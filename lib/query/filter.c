@@ -164,12 +164,26 @@ static bool name_matches(const char *pattern, const char *name, int flags)
 
 static bool is_in_slice(const char *cgroup, const char *slice)
 {
-	size_t length = strlen(slice);
-
 	for (const char *at = strchr(cgroup, '/'); at; at = strchr(at + 1, '/'))
-		if (strncmp(at + 1, slice, length) == 0 && (at[length + 1] == '/' || !at[length + 1]))
+		if (fnmatch(slice, at + 1, FNM_NOESCAPE | FNM_PATHNAME | FNM_LEADING_DIR) == 0)
 			return true;
 	return false;
+}
+
+/* Where the cut falls inside a character, what is left of that has been stored as U+FFFD. */
+static bool is_cut_name(const char *stored, const char *name)
+{
+	size_t whole = TASK_NAME_MAX;
+
+	if (strlen(name) <= TASK_NAME_MAX)
+		return false;
+
+	while (whole > 0 && (name[whole] & 0xc0) == 0x80)
+		whole--;
+	if (strncmp(stored, name, whole) != 0)
+		return false;
+
+	return whole == TASK_NAME_MAX ? !stored[whole] : startswith(stored + whole, "\xef\xbf\xbd") != NULL;
 }
 
 static bool term_matches(const struct filter_term *term, const struct profile *p, const struct profile_labels *labels)
@@ -191,8 +205,7 @@ static bool term_matches(const struct filter_term *term, const struct profile *p
 		       (endswith(term->text, ".slice") &&
 			is_in_slice(profile_string(p, labels->strings[LABEL_CGROUP]), term->text));
 	default:
-		return name_matches(term->text, value, 0) ||
-		       (strlen(value) == TASK_NAME_MAX && startswith(term->text, value));
+		return name_matches(term->text, value, 0) || is_cut_name(value, term->text);
 	}
 }
 

@@ -66,6 +66,7 @@ def test_times_are_read_and_printed_in_the_local_zone(store, monkeypatch):
 @pytest.mark.parametrize("argv, message", [
     (["-S", "03/04/2026"], "2026-03-01 03:12:30"),
     (["-S", "-1h", "-U", "-2h"], "must be later"),
+    (["-S", "-1M"], "10 min ago"),
     (["-S", "+1h"], "in the future"),
     (["--pid", "nginx"], "use --comm"),
     (["--comm", ""], "is empty"),
@@ -85,6 +86,7 @@ def test_wrong_usage_is_named(store, argv, message):
     (["-u", "nginx", "-u", "db.service"], "serve query"),
     (["-u", "*n*x*"], "serve"),
     (["-u", "system.slice"], "serve query"),
+    (["-u", "sys*.slice"], "serve query"),
     (["-u", "nginx", "--comm", "postgres"], ""),
     (["-u", r"a\x2db"], "edit"),
     (["--user-unit", "editor"], "edit"),
@@ -96,6 +98,9 @@ def test_wrong_usage_is_named(store, argv, message):
     (["--cgroup", "/system"], ""),
     (["--cgroup", "/"], "serve query"),
     (["--comm", "a-very-long-program-name"], "edit"),
+    (["--comm", "a-very-long-pr-name"], ""),
+    (["--comm", "обработчик"], "boxed"),
+    (["--comm", "обработ"], ""),
     (["--thread", "worker-?"], "serve"),
     (["--pid", "1,2"], "serve query"),
     (["--tid", "7"], "serve"),
@@ -109,7 +114,7 @@ def test_filters(store, argv, expected):
                cgroup="/system.slice/nginx.service"),
         sample("loop;query", comm="postgres", unit="db.service", cgroup="/system.slice/db.service", pid=2),
         sample("edit", comm="a-very-long-pro", unit=r"a\x2db.service", user_unit="editor.service"),
-        sample("boxed", container=CONTAINER, pod=POD),
+        sample("boxed", comm="обработ\ufffd", container=CONTAINER, pod=POD),
     ])
     assert set(self_samples(store.json("top", *between(0, 60), *argv))) == set(expected.split())
 
