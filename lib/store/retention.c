@@ -167,10 +167,29 @@ static int continue_job(struct retention *r, uint64_t allowance)
 	return e == -EFBIG ? 0 : e;
 }
 
+/* Days have passed since it was written, and this is the last chance to build it again. */
+static int remove_if_corrupt(struct retention *r, const struct store_file *summary)
+{
+	struct error warning;
+
+	r->checked_sequence = summary->sequence;
+	if (!summary_is_corrupt(r->store, summary))
+		return 0;
+
+	error_format(&warning, 0, "%s/%s is corrupt. Building it again from the windows that are left.", r->store->path,
+		     store_file_path(summary).text);
+	r->warn(warning.message);
+	return store_remove(r->store, *summary);
+}
+
 /* Takes one step towards deleting the window: a piece of its summary if it still needs that, or else the deletion. */
 static int evict_window(struct retention *r, struct store_file window, uint64_t allowance)
 {
-	if (!lacks_summary(r, &window, store_listing_summary_for(&r->store->listing, &window)))
+	const struct store_file *summary = store_listing_summary_for(&r->store->listing, &window);
+
+	if (summary && summary->sequence != r->checked_sequence)
+		return remove_if_corrupt(r, summary);
+	if (!lacks_summary(r, &window, summary))
 		return store_remove(r->store, window);
 
 	int e = summary_job_is_running(&r->job) ? continue_job(r, allowance) : start_job(r, &window, allowance);

@@ -30,6 +30,7 @@ struct retention {
 	struct summary_job job;
 	unsigned n_attempts;          /* Jobs that were started since one last succeeded. */
 	struct store_space last_gain; /* When there was last enough free space, or more than before. */
+	uint64_t checked_sequence;    /* Of the summary that was last read before its windows went. */
 	uint64_t given_up_sequence; /* Windows up to this one had a summary, or a try at one, that could not be kept. */
 };
 

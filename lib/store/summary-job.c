@@ -104,6 +104,13 @@ int summary_job_step(struct summary_job *job, const struct store *s, store_warni
 	return pprof_encode(job->summary.profile, into) ?: 1;
 }
 
+bool summary_is_corrupt(const struct store *s, const struct store_file *summary)
+{
+	_cleanup_(profile_freep) struct profile *profile = NULL;
+
+	return read_profile(s, summary, &profile, NULL) == -EBADMSG;
+}
+
 void summary_job_free(struct summary_job *job)
 {
 	summary_free(&job->summary);

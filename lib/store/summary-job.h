@@ -28,4 +28,7 @@ int summary_job_start(struct summary_job *job, const struct store *s, const stru
 /* Reads one file and returns 0 or, when all are read, returns 1 with the contents of job->file in `into`. */
 int summary_job_step(struct summary_job *job, const struct store *s, store_warning_handler warn, struct buffer *into);
 
+/* Reads the whole file. An error that may pass does not count. */
+bool summary_is_corrupt(const struct store *s, const struct store_file *summary);
+
 void summary_job_free(struct summary_job *job);

@@ -196,6 +196,20 @@ static void test_a_corrupt_window_is_skipped_by_name(void **state)
 	assert_int_equal(count_stored(r.store->fd, STORE_PREFER_SUMMARIES), 2 * N_SAMPLES);
 }
 
+static void test_a_corrupt_summary_is_rebuilt_before_its_windows_go(void **state)
+{
+	_cleanup_(close_store) struct retention r = open_store(*state);
+
+	add_windows(&r, 0, 3);
+	keep_up(&r, 60);
+	damage(&r, r.store->listing.summaries.items);
+
+	r.limits.keep_windows_ns = NSEC_PER_MINUTE;
+	keep_up(&r, 60);
+	assert_holds(&r, 0, 1, 3);
+	assert_non_null(strstr(last_warning.message, store_file_path(r.store->listing.summaries.items).text));
+}
+
 static void test_a_read_error_is_retried_before_it_costs_the_window(void **state)
 {
 	_cleanup_(close_store) struct retention r = open_store(*state);
@@ -291,6 +305,7 @@ int main(void)
 		test_in_directory(test_summaries_take_at_most_half_and_are_not_rebuilt_for_ever),
 		test_in_directory(test_a_step_back_of_the_clock_extends_the_summary),
 		test_in_directory(test_a_corrupt_window_is_skipped_by_name),
+		test_in_directory(test_a_corrupt_summary_is_rebuilt_before_its_windows_go),
 		test_in_directory(test_a_read_error_is_retried_before_it_costs_the_window),
 		test_in_directory(test_a_corrupt_or_deleted_summary_is_rebuilt),
 		test_in_directory(test_deleting_stops_when_it_frees_nothing),
