@@ -288,6 +288,8 @@ static int write_comparison(struct page *page, const struct profile *base, const
 		emit_real(b, NULL, scale.divisor_ns[side]);
 	EMIT_EACH (b, "period_ns", side, N_DIFF_SIDES)
 		emit_real(b, NULL, scale.period_ns[side]);
+	EMIT_EACH (b, "pruned_ns", side, N_DIFF_SIDES)
+		emit_real(b, NULL, scale.pruned_ns[side]);
 	buffer_append_byte(b, '}');
 	return 0;
 }

@@ -56,6 +56,17 @@ def test_graph_and_table_agree_on_what_is_noise(show, change):
     assert in_graph == [in_table[name] for name in names] and set(in_graph) == {True, False}
 
 
+def test_graph_does_not_take_pruned_callers_for_a_change(show, write_profile):
+    base = [sample("main;serve;work", 6000), sample("main;tidy", 6000)]
+    selection = [sample("main;serve;work", 3000), sample("[pruned];work", 3000), sample("main;tidy", 600)]
+    page = show("diff", "--base", write_profile(base, name="base.pb.gz"),
+                "-i", write_profile(selection, comments=["profd.summary=1"]))
+    page.choose("widths", "Widths: base")
+
+    assert [page.tooltip(share, 3)[7] for share in (0.25, 0.75)] == [
+        "−0.50 cores (−50.0%), within noise", "−0.90 cores (−90.0%)"]
+
+
 def test_files_without_time_are_compared_by_share(show, tmp_path):
     (tmp_path / "old.folded").write_text("app;a 1000\napp;b 3000\n")
     (tmp_path / "new.folded").write_text("app;a 4000\napp;b 4000\n")

@@ -104,13 +104,24 @@ export class ChangeMeasure {
 		return { before, after, noise: terms[0] + terms[1] < limit };
 	}
 
+	// Any of the pruned stacks on the lower side may have gone through the frame.
+	allowForPruning(change) {
+		const { divisor_ns: divisors, pruned_ns: pruned } = this.data.comparison;
+		const lower = change.after > change.before ? 0 : 1;
+		const explained = Math.abs(change.after - change.before) <= pruned[lower] / divisors[lower];
+		return { ...change, noise: change.noise || explained };
+	}
+
 	// Without wall time, rates are shares of each side's total.
 	formatRate(rate) {
 		return this.data.comparison.in_cores ? formatCores(rate) : `${formatPercent(rate, 1)} of the total`;
 	}
 
 	changeOf(run) {
-		return this.compare(this.base.of(run), this.selection.of(run));
+		const change = this.compare(this.base.of(run), this.selection.of(run));
+
+		// Pruning keeps the whole, and each innermost function.
+		return run.depth <= (this.tree.inverted ? 1 : 0) ? change : this.allowForPruning(change);
 	}
 
 	describe({ before, after, noise }) {
@@ -125,7 +136,8 @@ export class ChangeMeasure {
 	}
 
 	summaryOfMatches(wanted) {
-		return this.describe(this.compare(this.base.matching(wanted), this.selection.matching(wanted)));
+		const change = this.compare(this.base.matching(wanted), this.selection.matching(wanted));
+		return this.describe(this.allowForPruning(change));
 	}
 
 	details(node) {
