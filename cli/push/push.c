@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "cli/options.h"
 #include "cli/push/uploader.h"
+#include "cli/service/common.h"
 #include "cli/verbs.h"
 #include "config/config.h"
 
@@ -218,16 +219,17 @@ int verb_push(int argc, char *argv[])
 {
 	static const struct verb_syntax syntax = { "h", long_options, help, .take_option = take_option };
 	_cleanup_(push_options_free) struct push_options o = {};
-	_cleanup_(config_free) struct config config = {};
+	_cleanup_free_ char *store = NULL;
+	struct error error;
 	int status;
 
 	if (!options_parse(argc, argv, &syntax, &o.common, &o, &status))
 		return status;
 
-	if (!o.common.store && config_load_or_default(&config) < 0) {
-		log_oom();
+	if (service_find_store(&o.common, &store, &error) < 0) {
+		log_error("%s", error.message);
 		return EXIT_FAILURE;
 	}
 
-	return push(&o, o.common.store ?: config.store);
+	return push(&o, store);
 }

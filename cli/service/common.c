@@ -17,6 +17,24 @@ const char *service_store_path(const json_t *status)
 	return json_string_value(json_object_get(json_object_get(status, "store"), "path"));
 }
 
+int service_find_store(const struct common_options *common, char **ret, struct error *error)
+{
+	_cleanup_(config_free) struct config config = {};
+	json_auto_t *status = NULL;
+
+	int r = !common->store && common->socket ? service_call(common, "GetStatus", &status, error) : 0;
+	if (r < 0)
+		return r;
+
+	const char *path = common->store ?: service_store_path(status);
+
+	if (!path && config_load_or_default(&config) < 0)
+		return error_oom(error);
+
+	*ret = strdup(path ?: config.store);
+	return *ret ? 0 : error_oom(error);
+}
+
 int service_list_store(const char *path, char **ret_path, struct store_listing *ret, struct error *error)
 {
 	_cleanup_(config_free) struct config config = {};

@@ -10,6 +10,9 @@ int service_call(const struct common_options *common, const char *method, json_t
 /* The path of the store in a status object, or NULL. */
 const char *service_store_path(const json_t *status);
 
+/* The path of --store, or of the store that the daemon at --socket writes to, or else of the configured one. */
+int service_find_store(const struct common_options *common, char **ret, struct error *error);
+
 /* Lists a store with the sizes of its files. NULL means the configured one. *ret_path is absolute. */
 int service_list_store(const char *path, char **ret_path, struct store_listing *ret, struct error *error);
 

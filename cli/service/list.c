@@ -57,18 +57,11 @@ static int print_table(const char *store, const struct store_listing *l, bool no
 	return terminal_show(&text, no_pager);
 }
 
-/* With --socket alone, the store is the one that this daemon writes to. */
 static int list(const struct common_options *common, char **ret_store, struct store_listing *ret, struct error *error)
 {
-	json_auto_t *status = NULL;
+	_cleanup_free_ char *path = NULL;
 
-	if (!common->store && common->socket) {
-		int r = service_call(common, "GetStatus", &status, error);
-		if (r < 0)
-			return r;
-	}
-
-	return service_list_store(common->store ?: service_store_path(status), ret_store, ret, error);
+	return service_find_store(common, &path, error) ?: service_list_store(path, ret_store, ret, error);
 }
 
 int verb_list(int argc, char *argv[])

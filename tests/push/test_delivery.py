@@ -6,6 +6,7 @@ import threading
 
 import pytest
 
+from support.daemon import Daemon
 from support.pprof import PERIOD, sample
 from support.programs import profctl, wait_until
 from support.pyroscope import Answer, Receiver
@@ -30,6 +31,15 @@ def test_default_cursor_is_kept_for_each_destination(uploader, server):
         profctl("push", "--store", uploader.store, "--url", server.url, "--tenant", tenant)
 
     assert [r.headers["X-Scope-OrgID"] for r in server.requests] == ["one", "two"]
+
+
+def test_socket_alone_means_the_store_of_that_daemon(cgroup, server):
+    with Daemon(cgroup=cgroup.path, frequency=499) as daemon:
+        cgroup.run("/usr/bin/python3", "-c", "sum(range(10**7))")
+        daemon.snapshot()
+        profctl("push", "--socket", daemon.socket, "--url", server.url)
+
+    assert "python3" in [p.service for p in server.profiles]
 
 
 @pytest.mark.parametrize("answer", [*map(Answer, (408, 429, 500, 502, 503, 504)), Answer(hang_up=True)],
