@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "base/io.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "config/option.h"
 #include "config/syntax.h"
@@ -147,7 +148,15 @@ int config_load(const struct config_source *source, struct config *ret, struct e
 
 int config_load_or_default(struct config *ret)
 {
-	return config_load(&(struct config_source){}, ret, NULL) == 0 ? 0 : config_init_defaults(ret);
+	static bool has_warned;
+	struct error error;
+
+	if (config_load(&(struct config_source){}, ret, &error) == 0)
+		return 0;
+
+	if (!TAKE(has_warned, true))
+		log_warning("%s Assuming the default store and socket.", error.message);
+	return config_init_defaults(ret);
 }
 
 void config_free(struct config *c)

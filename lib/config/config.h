@@ -54,7 +54,7 @@ struct config_source {
 
 int config_load(const struct config_source *source, struct config *ret, struct error *error);
 
-/* For a client that only wants `store` and `socket`: the system's configuration, or if that is bad the defaults. */
+/* For a client that only wants `store` and `socket`: the system's configuration, or the defaults and a warning. */
 int config_load_or_default(struct config *ret);
 
 int config_init_defaults(struct config *ret);

@@ -97,7 +97,8 @@ def test_a_bad_configuration_fails_a_reload_and_a_start_with_its_line(host):
 
     host.undo_afterwards("rm /etc/profd/profd.conf.d/test.conf; systemctl start profd")
     assert host.run("systemctl restart profd", check=False).returncode != 0
-    assert host.run("profctl status", check=False).returncode == 3
+    status = host.run("profctl status", check=False)
+    assert status.returncode == 3 and status.stderr.count("test.conf:2") == 1
     assert host.property("ActiveState") == "failed"
     assert "test.conf:2" in host.run("journalctl --unit profd --lines 10").stdout
 
