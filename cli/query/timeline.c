@@ -11,6 +11,7 @@
 #include "control/status.h"
 #include "control/varlink.h"
 #include "query/timestamp.h"
+#include "query/wall-time.h"
 
 #define STEP_MAX_NS (3650 * NSEC_PER_DAY)
 #define COMM_COLUMNS 15
@@ -137,9 +138,19 @@ static void append_step(struct buffer *b, const struct view *v, const struct tim
 	buffer_append_byte(b, '\n');
 }
 
+/* The minute after a crash has a sliver of the last window, and must not look idle for it. */
+static bool is_recorded(const struct view *v, const struct timeline_step *step)
+{
+	return step->recorded_ns >= MIN(WALL_TIME_SLIVER_NS, v->trust.recorded_ns / 2 + 1);
+}
+
 static void append_steps(struct buffer *b, const struct view *v)
 {
 	const struct timeline_step *end = v->timeline.steps.items + v->timeline.steps.n;
+
+	/* Nor is a last sliver a gap, since the rest of its step may be yet to come. */
+	if (v->timeline.steps.n > 1 && !is_recorded(v, end - 1))
+		end--;
 
 	buffer_printf(b, "\n%s%-*s %7s%s %*s      %-*s FUNCTION%s\n", terminal_style(STYLE_BOLD), v->time_columns,
 		      "TIME", "CORES", shows_peaks(v) ? "   PEAK" : "", (int)v->bar_columns, "", COMM_COLUMNS,
@@ -148,11 +159,11 @@ static void append_steps(struct buffer *b, const struct view *v)
 	for (const struct timeline_step *step = v->timeline.steps.items; step < end; step++) {
 		int64_t start_ns = step->range.start_ns;
 
-		if (step->recorded_ns > 0) {
+		if (is_recorded(v, step)) {
 			append_step(b, v, step);
 			continue;
 		}
-		while (step + 1 < end && step[1].recorded_ns == 0)
+		while (step + 1 < end && !is_recorded(v, step + 1))
 			step++;
 		buffer_printf(b, "%s%s    not recorded for %s%s\n", terminal_style(STYLE_FAINT),
 			      timestamp_format(start_ns, v->time_format).text,

@@ -18,4 +18,5 @@ lib_sources += files(
   'timestamp-parse.c',
   'top.c',
   'trust.c',
+  'wall-time.c',
 )

@@ -134,6 +134,21 @@ static bool needs_windows(const struct query *q)
 	       (query_labels(q) & LABEL_BITS_OF_TASKS);
 }
 
+/* The oldest window starts a moment after its minute, which is no reason to do without it. */
+static int add_detailed(struct plan *plan, struct span range)
+{
+	_cleanup_(vector_freep) store_files files = {};
+
+	if (store_select(&plan->listing, range.start_ns + NSEC_PER_SEC / 2, range.end_ns, STORE_PREFER_WINDOWS,
+			 &files) < 0)
+		return -ENOMEM;
+
+	VECTOR_FOREACH (file, &files)
+		if (store_file_is_summary(file))
+			return add_stored(plan, range, STORE_PREFER_WINDOWS);
+	return add_stored(plan, range, STORE_ONLY_WINDOWS);
+}
+
 static int plan_store(struct plan *plan, const struct query *q, const store_files *damaged, struct error *error)
 {
 	if (q->socket)
@@ -152,9 +167,12 @@ static int plan_store(struct plan *plan, const struct query *q, const store_file
 	VECTOR_FOREACH (summary, damaged)
 		forget_summary(&plan->listing, summary);
 
-	r = span_ns(q->range) > QUERY_LONG_RANGE_NS && !needs_windows(q)
-		    ? add_long_range(plan, q->range)
-		    : add_stored(plan, q->range, STORE_PREFER_WINDOWS);
+	if (needs_windows(q))
+		r = add_detailed(plan, q->range);
+	else if (span_ns(q->range) > QUERY_LONG_RANGE_NS)
+		r = add_long_range(plan, q->range);
+	else
+		r = add_stored(plan, q->range, STORE_PREFER_WINDOWS);
 	return r < 0 || add_unstored(plan, q->range) < 0 ? error_oom(error) : 0;
 }
 

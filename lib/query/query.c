@@ -7,6 +7,7 @@
 #include "query/source-lines.h"
 #include "query/timestamp.h"
 #include "query/trust.h"
+#include "query/wall-time.h"
 
 /* A query starts over when retention deletes a file under it. */
 #define VANISHED_FILES_MAX 8
@@ -69,6 +70,10 @@ static int add_profile(struct attempt *a, const struct piece *piece, struct prof
 	if (a->n_used++ > 0 && profile_info(p)->counts_only != profile_info(a->merged)->counts_only)
 		return error_set(error, -EINVAL,
 				 "Files that give only counts cannot be added to files that give CPU time.");
+
+	r = piece->path ? wall_time_check_sum(a->merged, p, error) : 0;
+	if (r < 0)
+		return r;
 
 	if (q->source_lines) {
 		reduce.by_function = reduce.drop_callers = false;
@@ -218,16 +223,17 @@ static int add_source_lines(struct attempt *a, struct error *error)
 static int finish(struct attempt *a, int64_t asked_at_ns, struct answer *ret, struct error *error)
 {
 	const struct query *q = a->query;
-	struct answer answer = { .nothing_recorded = a->n_used == 0 };
 	struct span known = a->plan.store ? (struct span){ 0, asked_at_ns } : a->narrowing.spoken;
+	struct span expected = span_intersect(q->range, known);
+	struct answer answer = { .nothing_recorded = a->n_used == 0 ||
+						     (a->plan.store && wall_time_drop_sliver(a->merged, expected)) };
 	size_t n_samples;
 
 	int r = q->source_lines ? add_source_lines(a, error) : demangle(q, a->merged, error);
 	if (r < 0)
 		return r;
 	if (add_warnings(a) < 0 || filter_describe(q->filter, a->merged) < 0 ||
-	    trust_set_weights(a->merged, &a->weights) < 0 ||
-	    trust_set_expected_range(a->merged, span_intersect(q->range, known)) < 0)
+	    trust_set_weights(a->merged, &a->weights) < 0 || trust_set_expected_range(a->merged, expected) < 0)
 		return error_oom(error);
 
 	profile_samples(a->merged, &n_samples);

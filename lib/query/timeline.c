@@ -56,22 +56,18 @@ static int64_t round_down_locally(int64_t second, int64_t step_s)
 	return second - ((second + zone_offset_s(second)) % step_s + step_s) % step_s;
 }
 
-static int make_steps(struct timeline *t, const struct profile *p, uint64_t step_s)
+static int make_steps(struct timeline *t, struct span whole, const struct spans *recorded, uint64_t step_s)
 {
-	_cleanup_(spans_free) struct spans recorded = {};
-	struct span whole = profile_range(p);
 	int64_t step_ns = step_s * NSEC_PER_SEC;
 	int64_t start_ns = round_down_locally(whole.start_ns / NSEC_PER_SEC, step_s) * (int64_t)NSEC_PER_SEC;
 
 	if ((whole.end_ns - start_ns) / step_ns >= TIMELINE_STEPS_MAX)
 		return -E2BIG;
-	if (profile_recorded(p, &recorded) < 0)
-		return -ENOMEM;
 
 	do {
 		struct span range = { start_ns, start_ns + MIN(step_ns, INT64_MAX - MAX(start_ns, 0)) };
 
-		if (vector_push(&t->steps, (struct timeline_step){ range, spans_ns_within(&recorded, range) }) < 0)
+		if (vector_push(&t->steps, (struct timeline_step){ range, spans_ns_within(recorded, range) }) < 0)
 			return -ENOMEM;
 		start_ns = range.end_ns;
 	} while (start_ns < whole.end_ns);
@@ -149,15 +145,20 @@ static void find_leaders(struct timeline *t, const struct profile *p, const stru
 	}
 }
 
-static void find_peaks(struct timeline *t, const struct intern_table *by_second)
+/* A second that several hosts recorded gives their mean, as the step does. */
+static void find_peaks(struct timeline *t, const struct spans *recorded, const struct intern_table *by_second)
 {
 	for (size_t id = 0; id < by_second->n; id++) {
 		const struct second_sum *sum = intern_item(by_second, id);
 		struct timeline_step *step = &t->steps.items[step_of(t, sum->second)];
+		int64_t start_ns = sum->second * NSEC_PER_SEC;
+		struct span second = { start_ns, start_ns + MIN(NSEC_PER_SEC, (uint64_t)INT64_MAX - start_ns) };
+		uint64_t cpu_ns = (unsigned __int128)sum->cpu_ns * NSEC_PER_SEC /
+				  MAX(spans_ns_within(recorded, second), NSEC_PER_SEC);
 
-		if (sum->cpu_ns > step->peak_ns) {
-			step->peak_start_ns = sum->second * NSEC_PER_SEC;
-			step->peak_ns = sum->cpu_ns;
+		if (cpu_ns > step->peak_ns) {
+			step->peak_start_ns = start_ns;
+			step->peak_ns = cpu_ns;
 		}
 	}
 }
@@ -168,17 +169,18 @@ int timeline_init(struct timeline *t, const struct profile *p, uint64_t step_s, 
 								   offsetof(struct function_sum, cpu_ns) };
 	_cleanup_(intern_free) struct intern_table by_second = { sizeof(struct second_sum),
 								 offsetof(struct second_sum, cpu_ns) };
+	_cleanup_(spans_free) struct spans recorded = {};
 
 	*t = (struct timeline){ .step_s = step_s };
 
-	int r = make_steps(t, p, step_s);
+	int r = profile_recorded(p, &recorded) ?: make_steps(t, profile_range(p), &recorded, step_s);
 	if (r < 0)
 		return r;
 	if (functions_init(&t->functions, p, source_lines) < 0 || add_samples(t, p, &by_function, &by_second) < 0)
 		return -ENOMEM;
 
 	find_leaders(t, p, &by_function);
-	find_peaks(t, &by_second);
+	find_peaks(t, &recorded, &by_second);
 
 	/* One sample in the few milliseconds that a step shares with the recording would look like a spike. */
 	uint64_t shortest_ns = MIN(NSEC_PER_SEC, profile_recorded_ns(p));
