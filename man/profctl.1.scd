@@ -155,7 +155,8 @@ cannot answer, such as *--pid* where only summaries are left, fails and says so.
 Records one profile, with no daemon.
 
 *-p*, *--pid* _PID_
-	A process, with all its threads and later children.
+	A process, with all its threads and later children. It can miss those that
+	start in the background of a short-lived parent, which a cgroup does not.
 
 *--cgroup* _PATH_, *-u*, *--unit* _UNIT_
 	A cgroup v2 directory or a systemd unit, with all below it.

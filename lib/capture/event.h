@@ -87,6 +87,7 @@ struct event {
 	enum event_type type;
 	pid_t pid; /* 0 for a task outside our PID namespace, -1 for one that has been reaped. */
 	pid_t tid;
+	bool is_from_thread_ring; /* Rather than from a CPU's. */
 	union {
 		struct sample sample;
 		struct region region;

@@ -193,6 +193,7 @@ static void take_record(struct cursor bytes, void *userdata)
 
 	if (record.event) {
 		record.event->time_ns += sink->clock_offset_ns;
+		record.event->is_from_thread_ring = d->source->target.cpu < 0;
 		if (!d->has_gap)
 			d->source->last_ns = record.event->time_ns;
 		sink->take(record.event, sink->userdata);

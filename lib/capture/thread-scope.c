@@ -204,7 +204,8 @@ static void plan_all_visits(struct thread_scope *t)
 
 void thread_scope_observe(struct thread_scope *t, const struct event *e)
 {
-	if (e->type == EVENT_FORK && e->pid > 0)
+	/* What is forked in a cgroup of the scope is sampled already. */
+	if (e->type == EVENT_FORK && e->pid > 0 && e->is_from_thread_ring)
 		(void)plan_visit(e->pid, t);
 	else if (e->type == EVENT_EXEC)
 		(void)vector_push(&t->execed, e->pid);

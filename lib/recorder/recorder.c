@@ -45,7 +45,9 @@ static void on_decoded(struct event *e, void *userdata)
 		cgroups_learn(&r->cgroups, e);
 
 	runtimes_decoded(&r->runtimes, e);
-	if (runtimes_find_urgent(&r->runtimes, e))
+
+	/* A process that was attached after its exec has no names until it is scanned, and may not last long. */
+	if (e->type == EVENT_ATTACH || runtimes_find_urgent(&r->runtimes, e))
 		r->urgent_ns = MAX(r->urgent_ns, e->time_ns);
 	enqueue(e, r);
 }

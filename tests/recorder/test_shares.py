@@ -21,6 +21,19 @@ def test_pid_is_followed_across_cpus_threads_and_children(record):
         assert_all(matching(profile, within(function)), lambda s: s.complete)
 
 
+def test_children_of_a_pid_that_end_within_a_batch_have_names(record):
+    with ready("sh", "-c", 'echo ready; read go; for i in $(seq 20); do "$0" 100; done', program("aaa")) as shell:
+        profile = record.to_the_end(shell)
+    assert_most(profile.samples, within("aaa"), 0.8)
+
+
+def test_what_a_cgroup_forks_is_sampled_once_beside_a_pid(record, cgroup):
+    with ready("sh", "-c", "echo ready; read go") as idle:
+        with record.attached("--cgroup", cgroup.path, "--pid", idle.pid):
+            cgroup.run("sh", "-c", '"$0" 1000; true', program("aaa"))
+    assert record.read().cpu_ns(within("aaa")) == pytest.approx(1e9, rel=0.1)
+
+
 def test_thousands_of_short_programs_are_sampled_with_names(record, cgroup):
     with record.attached("--cgroup", cgroup.path):
         for loop in [cgroup.start(fixture("processes"), "run_many", 1000, program("aaa"), 4.5) for _ in range(2)]:
