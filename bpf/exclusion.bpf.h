@@ -6,7 +6,7 @@
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(max_entries, 2 * EXCLUSIONS_MAX); /* New keys go in before old ones go out. */
+	__uint(max_entries, 4 * EXCLUSIONS_MAX); /* A unit has two keys, and new ones go in before old ones go out. */
 	__type(key, __u64);
 	__type(value, __u8);
 } excluded_keys SEC(".maps");

@@ -143,8 +143,10 @@ struct unit_search {
 static int consider_unit(const char *directory, void *userdata)
 {
 	struct unit_search *search = userdata;
+	const char *name = path_basename(directory);
 
-	if (!streq(path_basename(directory), search->name) ||
+	/* systemd escapes some names with an underscore. */
+	if (!streq(startswith(name, "_") ?: name, search->name) ||
 	    (search->directory && strlen(search->directory) <= strlen(directory)))
 		return 0;
 

@@ -1,5 +1,7 @@
 #include "capture/exclusion.h"
 
+#include <stdio.h>
+
 #include "bpf/exclusion-key.h"
 #include "capture/cgroup.h"
 
@@ -28,9 +30,13 @@ static int add_unit(struct exclusion_set *set, const char *unit, struct error *e
 		return error_set(error, -EINVAL,
 				 "Cannot exclude '%s': give one unit's exact name, or that of its slice", unit);
 
-	_cleanup_free_ char *name = cgroup_unit_name(unit);
+	_cleanup_free_ char *name = cgroup_unit_name(unit), *escaped = NULL;
 
-	return !name || vector_push(&set->keys, name_key(name, strlen(name))) < 0 ? error_oom(error) : 0;
+	/* systemd puts an underscore before names such as memory.service. Which ones depends on its release. */
+	if (!name || asprintf(&escaped, "_%s", name) < 0 || vector_push(&set->keys, name_key(name, strlen(name))) < 0 ||
+	    vector_push(&set->keys, name_key(escaped, strlen(escaped))) < 0)
+		return error_oom(error);
+	return 0;
 }
 
 static int add_cgroup(struct exclusion_set *set, const char *name, struct error *error)

@@ -120,13 +120,14 @@ def test_what_the_command_leaves_running_goes_on(in_tmp):
         os.kill(pid, signal.SIGKILL)
 
 
-def test_unit_is_found_by_name(in_tmp, cgroup):
+@pytest.mark.parametrize("escape", ["", "_"])
+def test_unit_is_found_by_name(in_tmp, cgroup, escape):
     name = f"profd-test-{os.getpid()}"
-    process = cgroup.child(f"{name}.service").start(program("aaa"), 60000)
+    process = cgroup.child(f"{escape}{name}.service").start(program("aaa"), 60000)
     wait_until(lambda: name in Path(f"/proc/{process.pid}/cgroup").read_text(), "the unit to start")
     profctl("record", "--unit", name, "--duration", "700ms")
     assert_all(matching(pprof.read("profile.pb.gz"), within("aaa"), 10),
-               lambda s: s.labels["cgroup"].endswith(f"/{name}.service"))
+               lambda s: s.labels["cgroup"].endswith(f"/{escape}{name}.service"))
 
 
 @pytest.mark.parametrize("argv, status, words", [

@@ -118,6 +118,14 @@ def test_bpf_does_not_even_copy_an_excluded_stack(make_daemon, cgroup, worker):
     assert lost_by(worker) > 0
 
 
+def test_a_unit_whose_cgroup_systemd_escapes_is_excluded(make_daemon, cgroup, worker, backend):
+    daemon = make_daemon(capture=backend, exclude_unit="memory").start()
+    Worker(cgroup.child("_memory.service")).work("confidential", 0.2)
+    worker.work("public", 0.2)
+    samples = unstored_samples(daemon)
+    assert [seconds_of(samples, name) for name in ("confidential", "public")] == pytest.approx([0, 0.2], 0.2)
+
+
 def test_a_reload_starts_and_ends_an_exclusion(make_daemon, cgroup, backend):
     daemon = make_daemon(capture=backend).start()
     vault = Worker(cgroup.child("vault.service"))
