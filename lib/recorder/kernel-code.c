@@ -37,8 +37,12 @@ static void on_listed(int result, struct cursor reply, void *userdata)
 	k->symbols_are_stale |= TAKE(k->has_state, true) && k->state.modules != before.modules;
 
 	/* Other code may have taken the place of a program that has gone. */
-	if (k->state.n_listings != before.n_listings)
+	if (k->state.n_listings != before.n_listings) {
 		jit_table_supersede(k->programs, k->doubted_ns);
+
+		/* One that was loaded just now may have run for the whole batch, and gone before the listing. */
+		k->may_have_missed_unload |= jit_table_spare(k->programs, LESS_BY(k->doubted_ns, LOOK_INTERVAL_NS));
+	}
 	while (cursor_read(&reply, &function) == 0 && cursor_string(&reply, &name) == 0)
 		define(k, function, name);
 }

@@ -1,5 +1,6 @@
 """BPF programs. Modules need a machine of the test's own, and are in tests/guest."""
 import re
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -26,6 +27,17 @@ def test_programs_that_follow_each_other(session):
         process = session.start(build_fixture("names/socket-filter.c"), name)
         process.stdout.readline()
         assert_program_is_named(session, process, name)
+
+
+def test_program_that_goes_before_its_samples_are_read(session):
+    time.sleep(1.1)
+    process = session.start(build_fixture("names/socket-filter.c"), "brief_filter")
+    process.stdout.readline()
+    session.daemon.process.send_signal(signal.SIGSTOP)
+    process.communicate(timeout=120)
+    wait_until(lambda: "brief_filter" not in Path("/proc/kallsyms").read_text(), "the program to be unloaded")
+    session.daemon.process.send_signal(signal.SIGCONT)
+    assert share(session.snapshot().samples, lambda s: s.stack[-1].endswith("_brief_filter")) > 0.5
 
 
 def test_program_that_was_loaded_outside_the_scope(session):

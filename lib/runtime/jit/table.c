@@ -314,6 +314,19 @@ void jit_table_supersede(struct jit_table *t, uint64_t time_ns)
 	t->superseded_ns = time_ns;
 }
 
+bool jit_table_spare(struct jit_table *t, uint64_t since_ns)
+{
+	bool has_any = false;
+
+	LIST_FOREACH (struct bucket, b, &t->by_use, node)
+		VECTOR_FOREACH (piece, &b->pieces)
+			if (piece->definition->code.earliest_ns >= since_ns) {
+				piece->definition->generation = t->generation;
+				has_any = true;
+			}
+	return has_any;
+}
+
 static bool may_name_its_past(const struct jit_code *code, uint64_t time_ns)
 {
 	return !(code->flags & JIT_TIMED) || code->earliest_ns - time_ns <= TIMED_LOOK_AHEAD_NS;

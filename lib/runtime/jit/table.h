@@ -63,6 +63,9 @@ int jit_table_move(struct jit_table *t, uint64_t from, const struct jit_code *to
 /* All that has been added so far holds only until that time. */
 void jit_table_supersede(struct jit_table *t, uint64_t time_ns);
 
+/* Exempts what was defined since that time from the last jit_table_supersede(). Returns whether there is any. */
+bool jit_table_spare(struct jit_table *t, uint64_t since_ns);
+
 /*
  * Compilers report code after it has begun to run, so with `look_ahead` the first definition of an address also names
  * its past. *ret is valid until the pool's tables next change.
