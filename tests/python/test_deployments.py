@@ -119,6 +119,20 @@ def test_short_scripts_are_named_after_they_have_gone(python, cgroup):
     assert share_with_python(profile) >= 0.8
 
 
+def test_children_of_a_program_that_python_became_are_no_interpreters(python, cgroup):
+    script = "import os; input(); os.execl('/bin/sh', 'sh', '-c', 'exec 3<&0; (read line <&3) & echo; wait')"
+    with Daemon(cgroup=cgroup.path, capture="bpf") as daemon:
+        def registered():
+            return daemon.status()["gauges"]["python_processes"]
+
+        process = cgroup.start(python.path, "-c", script, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+        wait_until(registered, "the interpreter to be found")
+        process.stdin.write(b"\n")
+        process.stdout.readline()
+        daemon.snapshot()
+        assert registered() == 0
+
+
 def patch_symbol(source, target, symbol, offset, data):
     """Copies an ELF file, with other bytes in one of its variables."""
     address = offset + next(int(line.split()[0], 16) for line in run("nm", "-D", source).stdout.splitlines()

@@ -143,8 +143,11 @@ void python_tracker_forked(void *self, const struct image *parent, struct image 
 {
 	struct python_tracker *t = self;
 
+	/* The child may have got a copy of the entry before the parent's exec had its turn. */
 	if (python_registry_find(&t->registry, parent->pid))
 		register_image(t, child);
+	else
+		python_registry_remove(&t->registry, child->pid, child->born_ns);
 }
 
 void python_tracker_mapped(void *self, struct image *image, const struct region *region)
