@@ -82,6 +82,7 @@ struct open_reply {
 	uint64_t checked_ns;
 	uint64_t written_ns; /* The contents surely changed then. */
 	uint64_t touched_ns; /* They have surely not changed since. */
+	uint64_t is_layered; /* A write may have gone to a copy, which mappings from before it do not show. */
 };
 
 struct debug_handles {

@@ -1,7 +1,9 @@
 /* The opener's jobs that pass a file to the reader. */
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <stdio.h>
+#include <sys/vfs.h>
 #include <xxhash.h>
 
 #include "base/clock.h"
@@ -29,6 +31,13 @@ static uint64_t to_monotonic(uint64_t wall_ns)
 	return wall_ns > wall_now ? 0 : LESS_BY(monotonic_now, wall_now - wall_ns);
 }
 
+static bool is_layered(int fd)
+{
+	struct statfs fs;
+
+	return fstatfs(fd, &fs) < 0 || fs.f_type == OVERLAYFS_SUPER_MAGIC || fs.f_type == FUSE_SUPER_MAGIC;
+}
+
 static int describe_file(int fd, struct open_reply *ret)
 {
 	uint64_t checked_ns = now_ns(CLOCK_MONOTONIC);
@@ -47,6 +56,7 @@ static int describe_file(int fd, struct open_reply *ret)
 		.checked_ns = checked_ns,
 		.written_ns = to_monotonic(MAX(MIN(modified_ns, changed_ns), born_ns)),
 		.touched_ns = to_monotonic(changed_ns),
+		.is_layered = is_layered(fd),
 	};
 	return 0;
 }

@@ -148,18 +148,24 @@ static void set_contents(struct code_file *file, struct code_object *object)
 	bool was_written = found->written_ns > current->until_ns;
 
 	file->stamp = found->stamp;
-	if (current->id != 0 && current->object == object && !was_written) {
+	if (current->id != 0 && current->object == object && (!was_written || !object)) {
 		current->until_ns = found->checked_ns;
 		code_object_unref(object);
 		return;
 	}
+
+	uint64_t from_ns = current->id == 0 || was_written ? found->written_ns : found->touched_ns;
+
+	/* A JIT compiler writes to its file all along, and what is not ELF has no names to get wrong. */
+	if (current->id == 0 && !object)
+		from_ns = 0;
 
 	code_object_unref(file->previous.object);
 	file->previous = *current;
 	*current = (struct file_version){
 		.id = ++file->all->last_version_id,
 		.object = object,
-		.from_ns = current->id == 0 || was_written ? found->written_ns : found->touched_ns,
+		.from_ns = from_ns,
 		.until_ns = found->checked_ns,
 	};
 }
@@ -325,7 +331,8 @@ static int check_for_stack(const struct mapping *mapping, const struct image *im
 	return -EAGAIN;
 }
 
-int mapping_version(const struct mapping *mapping, const struct image *image, const struct file_version **ret)
+int mapping_version(const struct mapping *mapping, const struct image *image, uint64_t time_ns,
+		    const struct file_version **ret)
 {
 	const struct code_file *file = code_file_of(mapping->file);
 	const struct file_version *version =
@@ -335,7 +342,15 @@ int mapping_version(const struct mapping *mapping, const struct image *image, co
 		*ret = version;
 		return 0;
 	}
-	return version == &file->current ? check_for_stack(mapping, image, false) : -ESTALE;
+	if (version == &file->current)
+		return check_for_stack(mapping, image, false);
+
+	/* What it first showed is not known, but a mapping that outlasts a change shows the new pages. */
+	if (time_ns < file->current.from_ns || file->found.is_layered)
+		return -ESTALE;
+
+	*ret = &file->current;
+	return 0;
 }
 
 static int reopen_if_closed(int result, const struct mapping *mapping, const struct image *image,

@@ -1,6 +1,6 @@
 /*
  * The files that processes map, and which contents each had when. A file can be overwritten in place, so a mapping is
- * named only by contents that were checked to be there when it was made.
+ * named only by contents that were checked to be there when it was made, or else when the sample was taken.
  */
 #pragma once
 
@@ -91,7 +91,8 @@ static inline struct code_file *code_file_of(const struct mapped_file *file)
  * The rest return -EAGAIN while a helper works on it, and another negative errno if it cannot be known. `image` is
  * NULL for the kernel. What they give is valid until the loop next runs.
  */
-int mapping_version(const struct mapping *mapping, const struct image *image, const struct file_version **ret);
+int mapping_version(const struct mapping *mapping, const struct image *image, uint64_t time_ns,
+		    const struct file_version **ret);
 
 int mapping_chunk(const struct mapping *mapping, const struct image *image, const struct file_version *version,
 		  uint64_t position, const struct chunk **ret);

@@ -121,7 +121,7 @@ static void preload_kernel(struct recorder *r)
 		return;
 
 	r->kernel_preloaded = true;
-	(void)mapping_version(&(struct mapping){ .file = &r->files.kernel->mapped }, NULL, &kernel);
+	(void)mapping_version(&(struct mapping){ .file = &r->files.kernel->mapped }, NULL, 0, &kernel);
 }
 
 static void turn(bool batch_is_due, void *userdata)

@@ -119,12 +119,12 @@ static int find_outside_elf(struct sites *sites, struct window *w, const struct 
 }
 
 int sites_find(struct sites *sites, struct window *w, const struct mapping *mapping, const struct image *image,
-	       uint64_t address, const struct site **ret)
+	       uint64_t time_ns, uint64_t address, const struct site **ret)
 {
 	const struct file_version *version = NULL;
 	const struct chunk *chunk;
 
-	int r = mapping->file ? mapping_version(mapping, image, &version) : 0;
+	int r = mapping->file ? mapping_version(mapping, image, time_ns, &version) : 0;
 	if (r < 0)
 		return r;
 	if (!version || !version->object)

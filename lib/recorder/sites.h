@@ -32,7 +32,7 @@ struct sites {
  * site is valid until the next call.
  */
 int sites_find(struct sites *sites, struct window *w, const struct mapping *mapping, const struct image *image,
-	       uint64_t address, const struct site **ret);
+	       uint64_t time_ns, uint64_t address, const struct site **ret);
 
 /* The frame for an address whose file could not be read: the file's name and an offset. */
 int sites_unread_frame(struct window *w, const struct mapping *mapping, uint64_t address);

@@ -115,7 +115,7 @@ static int ask_for_slow_step(struct walk *w, const struct mapping *mapping)
 	const struct regs *regs = &w->cursor.regs;
 	const struct file_version *version;
 
-	int r = w->sample.hurry ? -EAGAIN : mapping_version(mapping, w->sample.image, &version);
+	int r = w->sample.hurry ? -EAGAIN : mapping_version(mapping, w->sample.image, w->event->time_ns, &version);
 	if (r == 0)
 		r = mapping_prepare(mapping, w->sample.image, version);
 	if (r < 0)
@@ -158,7 +158,7 @@ static int take_frame(struct walk *w, const struct unwind_input *in)
 	if (!mapping)
 		return handle_unmapped(w);
 
-	int r = sites_find(w->context->sites, w->window, mapping, w->sample.image, address, &site);
+	int r = sites_find(w->context->sites, w->window, mapping, w->sample.image, w->event->time_ns, address, &site);
 	if (r == -ENOMEM || (r == -EAGAIN && !w->sample.hurry))
 		return r;
 	if (r < 0)

@@ -90,7 +90,7 @@ static int name_kernel_frames(struct walk *w)
 		if (r < 0)
 			return r;
 
-		r = sites_find(w->context->sites, w->window, &kernel, NULL, address, &site);
+		r = sites_find(w->context->sites, w->window, &kernel, NULL, w->event->time_ns, address, &site);
 		if (r == -ENOMEM || (r == -EAGAIN && !w->sample.hurry))
 			return r;
 		if (r < 0)

@@ -3,10 +3,11 @@ import os
 import shutil
 import signal
 import subprocess
+import time
 
 import pytest
 
-from support.naming import Session, assert_mostly, share, user_stack
+from support.naming import FILE_TIME_RESOLUTION_S, Session, assert_mostly, share, user_stack
 from support.objects import labels
 from support.programs import build_fixture, run, wait_until
 
@@ -95,6 +96,18 @@ def test_library_that_went_before_the_daemon_came(cgroup, tmp_path, fate):
         assert_hot(session.snapshot(), "spin_old")
 
 
+def test_library_that_is_touched_while_its_process_is_idle(cgroup, tmp_path):
+    path = tmp_path / "library.so"
+    replace(path, library("spin_old"))
+    process = cgroup.start(loader(), "library", path, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    process.stdout.readline()
+
+    with Session(cgroup) as session:
+        time.sleep(FILE_TIME_RESOLUTION_S)
+        path.touch()
+        assert_hot(session.finish(process), "spin_old")
+
+
 def test_program_in_a_memfd(session):
     assert_hot(session.record(loader(), "memfd", program("hot"), 2 * SECONDS), "hot")
 
@@ -142,14 +155,34 @@ def test_container_with_another_library_under_the_hosts_path(session):
     assert_hot(session.record("unshare", "--mount", "sh", "-c", script, loader(), theirs, ours), "spin_container")
 
 
-def test_overlay_root_can_be_unmounted_soon_and_keeps_its_names(session, mount, tmp_path):
-    lower, upper = mount(tmp_path / "lower", "-t", "tmpfs"), mount(tmp_path / "upper", "-t", "tmpfs")
-    shutil.copy(program("hot", "-static"), lower / "server")
-    for name in "files", "work":
-        (upper / name).mkdir()
+def mount_overlay(mount, directory, source, name, one_file_system=False):
+    """Its lower layer has a copy of `source`."""
+    upper = mount(directory / "upper", "-t", "tmpfs")
+    lower = upper / "lower" if one_file_system else mount(directory / "lower", "-t", "tmpfs")
+    for layer in lower, upper / "files", upper / "work":
+        layer.mkdir(exist_ok=True)
+    shutil.copy(source, lower / name)
     layers = f"lowerdir={lower},upperdir={upper}/files,workdir={upper}/work"
-    root = mount(tmp_path / "root", "-t", "overlay", "-o", layers)
+    return mount(directory / "root", "-t", "overlay", "-o", layers)
 
+
+def test_library_that_is_overwritten_in_an_overlay_does_not_get_the_new_names(cgroup, mount, tmp_path):
+    """The path leads to a copy with the same inode number, and the process stays with the lower file."""
+    path = mount_overlay(mount, tmp_path, library("spin_old"), "library.so", one_file_system=True) / "library.so"
+    successor = library("spin_new")
+    process = cgroup.start(loader(), "library", path, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    process.stdout.readline()
+
+    with Session(cgroup) as session:
+        time.sleep(FILE_TIME_RESOLUTION_S)
+        shutil.copyfile(successor, path)
+        samples = session.finish(process).samples
+    assert share(samples, lambda s: "library.so" in s.frames[-1].mapping) > 0.7
+    assert share(samples, lambda s: "spin_new" in s.stack) == 0
+
+
+def test_overlay_root_can_be_unmounted_soon_and_keeps_its_names(session, mount, tmp_path):
+    root = mount_overlay(mount, tmp_path, program("hot", "-static"), "server")
     group = session.cgroup.child(f"kubepods.slice/kubepods-pod{POD.replace('-', '_')}.slice/crio-{CONTAINER}.scope")
     group.run("unshare", "--pid", "--fork", f"--root={root}", "/server", SECONDS, stdout=subprocess.DEVNULL)
     wait_until(lambda: run("umount", root, check=False).returncode == 0, "the root to be free", timeout=5)

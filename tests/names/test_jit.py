@@ -6,11 +6,11 @@ import time
 
 import pytest
 
-from support.naming import UNKNOWN, assert_mostly, jit, of_thread, perf_map, resume, share, user_stack
-from support.programs import run, wait_until
+from support.naming import (FILE_TIME_RESOLUTION_S, UNKNOWN, assert_mostly, jit, of_thread, perf_map, resume, share,
+                            user_stack)
+from support.programs import build_fixture, run, wait_until
 
 NOBODY = pwd.getpwnam("nobody").pw_uid
-FILE_TIME_RESOLUTION_S = 0.02  # A sample that comes sooner after a write may have come before it.
 AS_NOBODY = ["setpriv", f"--reuid={NOBODY}"]
 
 
@@ -124,6 +124,22 @@ def test_rewritten_map(session, how):
 
 def test_code_in_a_file_that_is_not_elf(session):
     assert_named(session.record(*jit("memfd map w load 0 a spin 0 a 200")), "a")
+
+
+def test_code_in_a_file_that_is_written_after_it_was_mapped(session):
+    samples = session.record(build_fixture("names/code-heap.c"), "mapped_twice").samples
+    assert_mostly([s for s in samples if {"first", "later"} & set(s.stack)], lambda s: s.complete and "main" in s.stack)
+    assert share(samples, lambda s: "first" in s.stack) == pytest.approx(0.5, abs=0.1)
+
+
+def test_library_in_the_place_of_freed_code_does_not_get_its_name(session):
+    stripped = build_fixture("names/library.c", "-shared", "-fPIC", "-s", name="stripped.so")
+    process = paused(session, build_fixture("names/code-heap.c"), "freed", stripped)
+    assert share(session.snapshot().samples, lambda s: "freed_code" in s.stack) > 0.8
+
+    resume(process)
+    samples = session.finish(process).samples
+    assert share(samples, lambda s: s.stack[-1].startswith("stripped.so+")) > 0.8
 
 
 def test_process_that_ran_before_the_daemon(cgroup, output, request):

@@ -7,6 +7,7 @@ from support import pprof
 from support.daemon import Daemon
 from support.programs import build_fixture
 
+FILE_TIME_RESOLUTION_S = 0.02  # A sample that comes sooner after a write may have come before it.
 UNKNOWN = "[unknown]"
 
 

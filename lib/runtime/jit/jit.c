@@ -258,6 +258,16 @@ static bool has_frame_to_name(const struct runtime_sample *sample, const struct 
 	return false;
 }
 
+/* The compiler has freed that code, and a library has taken its place. */
+static bool is_mapped_over(const struct runtime_sample *sample, const struct user_frame *frame,
+			   const struct jit_code *code)
+{
+	const struct mapping *mapping = space_find(sample->space, frame->address);
+
+	return profile_frame(sample->profile, frame->id)->kind == FRAME_NATIVE && mapping && !mapping->scanned &&
+	       mapping->seen_ns > code->certain_ns;
+}
+
 static void name_frames(struct jit *jit, struct jit_process *p, struct runtime_sample *sample, bool is_up_to_date)
 {
 	struct jit_query query = { .time_ns = sample->event->time_ns, .look_ahead = true };
@@ -276,7 +286,7 @@ static void name_frames(struct jit *jit, struct jit_process *p, struct runtime_s
 		if (verdict == JIT_UNDEFINED ||
 		    (lags && profile_frame(sample->profile, frame->id)->kind == FRAME_UNKNOWN))
 			id = late_frames_add(&jit->late, p, sample, frame, verdict == JIT_NAMED ? code : NULL);
-		else if (verdict == JIT_NAMED)
+		else if (verdict == JIT_NAMED && !is_mapped_over(sample, frame, code))
 			id = jit_intern_frame(sample->profile, code);
 		if (id >= 0)
 			frame->id = id;
