@@ -42,9 +42,10 @@ class Host(Guest):
 
     def tidy_up(self):
         """Undoes what a test did, and returns what the daemon logged meanwhile."""
-        commands = ["journalctl --quiet --cursor-file /root/journal-cursor --unit 'profd*'", *reversed(self._undo)]
-        self._undo = []
-        return self.run("\n".join(commands)).stdout
+        # journalctl fails if it finds no entry from the cursor on, which happens with one from before a reboot.
+        show_log = "journalctl --quiet --cursor-file /root/cursor --unit 'profd*' || rm -f /root/cursor"
+        undo, self._undo = self._undo, []
+        return self.run("\n".join([show_log, *reversed(undo)])).stdout
 
     def status(self):
         return json.loads(self.run("profctl status --json").stdout)
