@@ -45,6 +45,19 @@ static void stop(struct recording *r)
 	}
 }
 
+static bool is_ignored(int number)
+{
+	struct sigaction action;
+
+	return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+/* A terminal signals all of its foreground group, but tells only the session's leader of a hangup. */
+static bool has_reached_command(const struct signalfd_siginfo *signal)
+{
+	return signal->ssi_code == SI_KERNEL && !(signal->ssi_signo == SIGHUP && getsid(0) == getpid());
+}
+
 static int on_signal(sd_event_source *source, const struct signalfd_siginfo *signal, void *userdata)
 {
 	struct recording *r = userdata;
@@ -54,9 +67,10 @@ static int on_signal(sd_event_source *source, const struct signalfd_siginfo *sig
 		if (has_command && command_poll(&r->command))
 			stop(r);
 	} else if (!has_command) {
-		stop(r);
-	} else if (!r->command.exited && signal->ssi_code != SI_KERNEL) {
-		/* What comes from the terminal has reached the command already. */
+		/* A blocked signal is delivered even if nohup(1) has set it to be ignored. */
+		if (signal->ssi_signo != SIGHUP || !is_ignored(SIGHUP))
+			stop(r);
+	} else if (!r->command.exited && !has_reached_command(signal)) {
 		(void)kill(r->command.pid, (int)signal->ssi_signo);
 	}
 	return 0;
@@ -121,6 +135,9 @@ int recording_start(struct recording *r, struct capture_settings settings, char 
 		result = command_prepare(&r->command, argv, &old_mask);
 	if (result < 0)
 		return error_set(error, result, "Cannot start the recording: %m");
+
+	/* A reader of our messages that has gone must not cost the command's status. */
+	signal(SIGPIPE, SIG_IGN);
 
 	/* A core dump would put other programs' stacks on the disk. */
 	(void)prctl(PR_SET_DUMPABLE, 0);

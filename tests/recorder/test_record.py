@@ -1,6 +1,7 @@
 """'profctl record' as a command."""
 import json
 import os
+import pty
 import shutil
 import signal
 import subprocess
@@ -98,6 +99,33 @@ def test_signal_reaches_the_command_and_the_profile_is_written(in_tmp, cgroup):
         assert process.wait(30) == 143
     assert "profctl-record" in path and not Path(f"{cgroup.path.parent}{path}").exists()
     assert pprof.read("profile.pb.gz").comment("scope") == "command"
+
+
+def test_recording_under_nohup_outlasts_a_hangup(in_tmp, cgroup):
+    with subprocess.Popen(["nohup", PROFCTL, "record", "--cgroup", cgroup.path, "--duration", "1s"],
+                          stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+        process.stderr.readline()
+        process.send_signal(signal.SIGHUP)
+        assert process.wait(30) == 0
+    assert pprof.read("profile.pb.gz").duration_ns > 0.9e9
+
+
+def test_hangup_reaches_the_command_if_we_lead_the_session(in_tmp):
+    """As under 'ssh -t HOST profctl record ...'."""
+    ours, theirs = pty.openpty()
+    with subprocess.Popen(["setsid", "--ctty", PROFCTL, "record", "--", "sh", "-c", "echo; exec sleep 5"],
+                          stdin=theirs, stdout=theirs) as process:
+        os.close(theirs)
+        os.read(ours, 1)
+        os.close(ours)
+        assert process.wait(30) == 128 + signal.SIGHUP
+
+
+def test_status_passes_through_if_nobody_reads_our_messages(in_tmp):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer) as closed:
+        assert subprocess.run([PROFCTL, "record", "--", "sh", "-c", "exit 3"], stderr=closed).returncode == 3
 
 
 def test_cgroup_of_a_killed_recording_goes_with_the_next(in_tmp, cgroup):
