@@ -19,6 +19,10 @@ static unsigned scaled_frequency(const struct budget *b)
 	double factor = b->recent_share > 0 ? AIM * b->share / b->recent_share : STEP_MAX;
 	unsigned frequency = b->frequency * CLAMP(factor, 1 / STEP_MAX, STEP_MAX);
 
+	/* Rounding down would keep 1 or 2 Hz for ever. */
+	if (b->recent_share < RAISE_BELOW * b->share)
+		frequency = MAX(frequency, b->frequency + 1);
+
 	return CLAMP(frequency, 1, b->nominal);
 }
 

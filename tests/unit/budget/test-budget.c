@@ -72,6 +72,18 @@ static void test_a_burst_beyond_the_savings_does_not_stop_the_sampling(void **st
 	assert_int_equal(b.frequency, 1);
 }
 
+static void test_the_rate_comes_back_from_1_hz_if_a_fixed_cost_takes_half(void **state)
+{
+	struct budget b = start(SHARE);
+
+	run(&b, 100, 100000 * FAIR_COST_NS);
+	assert_int_equal(b.frequency, 1);
+
+	for (int i = 0; i < 100; i++)
+		run(&b, 1, FAIR_COST_NS * NOMINAL / 2 / b.frequency);
+	assert_int_equal(b.frequency, NOMINAL);
+}
+
 static void test_no_budget_only_measures(void **state)
 {
 	struct budget b = start(0);
@@ -86,6 +98,7 @@ int main(void)
 		cmocka_unit_test(test_the_rate_settles_within_the_budget_and_comes_back),
 		cmocka_unit_test(test_a_burst_is_paid_from_savings),
 		cmocka_unit_test(test_a_burst_beyond_the_savings_does_not_stop_the_sampling),
+		cmocka_unit_test(test_the_rate_comes_back_from_1_hz_if_a_fixed_cost_takes_half),
 		cmocka_unit_test(test_no_budget_only_measures),
 	};
 
