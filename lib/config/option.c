@@ -218,12 +218,22 @@ static int add_cgroup(const char *text, const struct config_option *option, void
 	if (strpbrk(text, "*?") || strstr(text, " /") || strstr(text, ",/"))
 		return -EINVAL;
 
+	/* The same with no leading slashes, and a whole line of /proc/PID/cgroup. */
+	if ((*text != '/' && strpbrk(text, WORD_SEPARATORS)) || startswith(text, "0::"))
+		return -EINVAL;
+
 	return add_string(text, option, field);
 }
 
 /* Likewise a pattern, a path or a template would match no unit. */
 static int add_unit(const char *text, const struct config_option *option, void *field)
 {
+	static const char *const without_cgroup[] = { ".target", ".timer", ".path", ".automount", ".device" };
+
+	for (size_t i = 0; i < ELEMENTSOF(without_cgroup); i++)
+		if (endswith(text, without_cgroup[i]))
+			return -EINVAL;
+
 	if (strstr(text, "@.") || endswith(text, "@") || endswith(text, "."))
 		return -EINVAL;
 
