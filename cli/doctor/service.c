@@ -30,8 +30,13 @@ void check_daemon(struct examination *e)
 	}
 
 	json_unpack(e->status, "{ss ss sI}", "scope", &scope, "capture", &capture, "effective_frequency", &frequency);
-	findings_add(f, "daemon", SEVERITY_OK, "profd samples %s at %lld Hz on the %s back end", scope, frequency,
-		     capture);
+	if (json_is_true(json_object_get(e->status, "scope_ended"))) {
+		findings_add(f, "daemon", SEVERITY_PROBLEM, "profd has nothing left to sample: %s has exited", scope);
+		findings_set_remedy(f, "Restart it with another 'pid', or with a 'cgroup'.");
+	} else {
+		findings_add(f, "daemon", SEVERITY_OK, "profd samples %s at %lld Hz on the %s back end", scope,
+			     frequency, capture);
+	}
 
 	json_array_foreach (json_object_get(e->status, "warnings"), i, warning)
 		findings_add(f, "daemon", SEVERITY_WARNING, "%s", json_string_value(warning) ?: "");
@@ -99,13 +104,21 @@ static void check_space(struct examination *e, const char *path, uint64_t used)
 	}
 }
 
+static json_int_t figure(const json_t *object, const char *name)
+{
+	return json_integer_value(json_object_get(object, name));
+}
+
 void check_store(struct examination *e)
 {
 	const json_t *reported = json_object_get(e->status, "store");
 	const char *daemons_path = json_string_value(json_object_get(reported, "path"));
 
 	e->store = e->common->store ?: daemons_path ?: e->config.store;
-	e->store_is_daemons = daemons_path && streq(e->store, daemons_path);
+
+	_cleanup_free_ char *absolute = realpath(e->store, NULL);
+
+	e->store_is_daemons = daemons_path && streq(absolute ?: e->store, daemons_path);
 
 	uint64_t used = check_files(e);
 
@@ -116,7 +129,10 @@ void check_store(struct examination *e)
 		findings_add(&e->findings, "space", SEVERITY_PROBLEM, "%s",
 			     json_string_value(json_object_get(reported, "error"))
 				     ?: "profd cannot write to its store");
+	else if (figure(reported, "bytes") + figure(reported, "free_bytes") < figure(reported, "keep_free_bytes"))
+		findings_add(&e->findings, "space", SEVERITY_PROBLEM,
+			     "There is less room than keep-free asks for. Free some space, or lower 'keep-free'");
 	else
 		findings_add(&e->findings, "space", SEVERITY_OK, "profd can write there, and %lld MiB are free",
-			     json_integer_value(json_object_get(reported, "free_bytes")) / (json_int_t)MIB);
+			     figure(reported, "free_bytes") / (json_int_t)MIB);
 }

@@ -62,6 +62,23 @@ def test_a_setting_that_stops_profiling_is_a_problem(doctor, setting, check, wor
     assert words in f"{problem['message']} {problem['remedy']}"
 
 
+def test_a_daemon_that_has_no_room_for_its_first_window_is_a_problem(cgroup):
+    daemon = Daemon(cgroup=cgroup.path, keep_free="900T")
+    with daemon:
+        report = Report(daemon.profctl("doctor", "--json", "--config", daemon.config, check=False))
+        daemon.kill()
+    assert [problem["check"] for problem in report.problems] == ["space"]
+
+
+def test_a_daemon_whose_processes_have_all_exited_is_a_problem(cgroup):
+    process = cgroup.start("sleep", "600")
+    with Daemon(pid=process.pid) as daemon:
+        cgroup.kill()
+        wait_until(lambda: daemon.status()["scope_ended"], "the scope to end")
+        report = Report(daemon.profctl("doctor", "--json", "--config", daemon.config, check=False))
+    assert [problem["check"] for problem in report.problems] == ["daemon"]
+
+
 def test_a_store_that_is_no_directory_is_a_problem(doctor, tmp_path):
     (tmp_path / "store").touch()
     assert [problem["check"] for problem in doctor().problems] == ["store"]
