@@ -134,10 +134,25 @@ static bool consider_shared(struct finding *f, int candidate_fd)
 	return f->files.shared_fd >= 0;
 }
 
+/* A relative path starts in the directory of the file that holds it. */
+static int open_shared_by_path(const struct finding *f)
+{
+	char link[32], holder[PATH_MAX] = "";
+
+	if (*f->facts.shared_path == '/')
+		return open_regular("%s", f->facts.shared_path);
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", f->files.debug_fd);
+	if (readlink(link, holder, sizeof(holder) - 1) < 0)
+		return negative_errno();
+
+	return open_regular("%.*s%s", (int)(path_basename(holder) - holder), holder, f->facts.shared_path);
+}
+
 static void search_shared(struct finding *f)
 {
 	if (!consider_shared(f, open_by_build_id(f->facts.shared_build_id)) &&
-	    !consider_shared(f, open_regular("%s", f->facts.shared_path)))
+	    !consider_shared(f, open_shared_by_path(f)))
 		consider_shared(f, download(f->search, f->facts.shared_build_id, false));
 }
 

@@ -96,10 +96,11 @@ def test_a_debug_file_is_found_by_build_id_when_the_program_has_gone(tmp_path, l
     recording.assert_resolved(prefix=with_debug_directory(tmp_path / "debug"))
 
 
-def test_names_that_dwz_has_moved_to_a_shared_file_are_found(tmp_path):
+@pytest.mark.parametrize("flags", [[], ["--relative"]])
+def test_names_that_dwz_has_moved_to_a_shared_file_are_found(tmp_path, flags):
     recording = Recording(tmp_path)
     shutil.copy(recording.program, tmp_path / "twin")
-    run("dwz", "-m", tmp_path / "shared.debug", recording.program, tmp_path / "twin")
+    run("dwz", *flags, "-m", tmp_path / "shared.debug", recording.program, tmp_path / "twin")
     assert b"stir\0" not in recording.program.read_bytes()
     recording.assert_resolved()
 
