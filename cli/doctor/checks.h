@@ -23,6 +23,7 @@ void check_kernel(struct examination *e);
 void check_sysctls(struct examination *e);
 void check_capabilities(struct examination *e);
 void check_cgroups(struct examination *e);
+void check_processes(struct examination *e);
 
 /* service.c. These fill in what `e` knows of the daemon and the store. */
 void check_daemon(struct examination *e);

@@ -1,4 +1,5 @@
 /* The kernel, its settings, and our own rights. */
+#include <signal.h>
 #include <sys/capability.h>
 
 #include "base/io.h"
@@ -134,4 +135,14 @@ void check_cgroups(struct examination *e)
 		if (cgroup_find_directory(*name, &directory, &error) < 0)
 			findings_add(&e->findings, "cgroups", SEVERITY_PROBLEM, "%s", error.message);
 	}
+}
+
+void check_processes(struct examination *e)
+{
+	VECTOR_FOREACH (pid, &e->config.pids)
+		if (kill(*pid, 0) < 0 && errno == ESRCH) {
+			findings_add(&e->findings, "processes", SEVERITY_PROBLEM, "No running process has PID %d",
+				     *pid);
+			findings_set_remedy(&e->findings, "Correct the setting 'pid', or profd will not start.");
+		}
 }

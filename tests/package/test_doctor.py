@@ -55,6 +55,7 @@ def test_a_sound_host_passes_the_self_test_and_is_left_as_it_was(doctor, backend
 @pytest.mark.parametrize("setting, check, words", [
     ("frequenzy = 5", "configuration", "profd.conf:2"),
     ("cgroup = /profd-test-absent", "cgroups", "profd-test-absent"),
+    ("pid = 4194304", "processes", "4194304"),
     ("keep-free = 900T", "space", "lower 'keep-free'"),
 ])
 def test_a_setting_that_stops_profiling_is_a_problem(doctor, setting, check, words):
