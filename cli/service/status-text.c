@@ -116,13 +116,19 @@ static void print_store(const json_t *store)
 
 static void print_push(const json_t *push)
 {
-	long long n = number(push, "pending_windows");
+	long long n = number(push, "pending_windows"), n_rejected = number(push, "rejected_profiles");
+	long long n_skipped = number(push, "expired_windows") + number(push, "unreadable_windows");
 
 	if (n == 0)
-		printf(LABEL "up to date\n", "Push");
+		printf(LABEL "up to date", "Push");
 	else
-		printf(LABEL "%lld window%s to send, the oldest for %s\n", "Push", n, plural(n),
+		printf(LABEL "%lld window%s to send, the oldest for %s", "Push", n, plural(n),
 		       duration_text(number(push, "lag_ns")).text);
+
+	if (n_rejected + n_skipped > 0)
+		printf("; so far %lld profile%s rejected and %lld window%s skipped", n_rejected, plural(n_rejected),
+		       n_skipped, plural(n_skipped));
+	putchar('\n');
 }
 
 void status_print_text(json_t *status)

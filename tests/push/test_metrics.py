@@ -39,6 +39,10 @@ def test_lag_grows_while_nothing_is_sent_and_ends_when_it_is(uploader, server):
         "push_rejected_profiles_total": 1, "push_failed_requests_total": 1,
         'push_skipped_windows_total{reason="expired"}': 1, 'push_skipped_windows_total{reason="unreadable"}': 0}
 
+    text = profctl("status", "--socket", uploader.directory / "none", "--store", uploader.store,
+                   "--cursor", uploader.cursor, check=False).stdout
+    assert "up to date; so far 1 profile rejected and 1 window skipped" in text
+
 
 def test_running_daemon_has_every_metric_that_the_alerts_use(cgroup, uploader, server):
     with Daemon(cgroup=cgroup.path, frequency=499) as daemon:
