@@ -218,8 +218,8 @@ static int add_cgroup(const char *text, const struct config_option *option, void
 	if (strpbrk(text, "*?") || strstr(text, " /") || strstr(text, ",/"))
 		return -EINVAL;
 
-	/* The same with no leading slashes, and a whole line of /proc/PID/cgroup. */
-	if ((*text != '/' && strpbrk(text, WORD_SEPARATORS)) || startswith(text, "0::"))
+	/* The same with no leading slashes, a whole line of /proc/PID/cgroup, and what find(1) prints. */
+	if ((*text != '/' && strpbrk(text, WORD_SEPARATORS)) || startswith(text, "0::") || startswith(text, "./"))
 		return -EINVAL;
 
 	return add_string(text, option, field);

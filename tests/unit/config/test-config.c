@@ -110,6 +110,7 @@ static void test_mistakes_name_the_line_and_the_remedy(void **state)
 		{ "exclude-unit = backup.timer", "exact name" },
 		{ "exclude-cgroup = system.slice/a.service system.slice/b.service", "one cgroup" },
 		{ "exclude-cgroup = a.slice,b.slice", "one cgroup" },
+		{ "exclude-cgroup = ./a.slice", "exact path" },
 		{ "exclude-cgroup = 0::/a.slice", "exact path" },
 		{ "exclude-cgroup = /system.slice/vault*", "exact path" },
 		{ "exclude-cgroup = /a, /b", "one cgroup" },
