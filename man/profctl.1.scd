@@ -174,7 +174,8 @@ Records one profile, with no daemon.
 	As in *profd.conf*(5).
 
 *-o*, *--output* _FILE_
-	Default: profile.pb.gz. An earlier file is kept as _FILE_.old.
+	Default: profile.pb.gz. An earlier file is kept as _FILE_.old, but a symbolic
+	link is written through.
 
 *--format* *pprof*|*folded*|*speedscope*|*firefox*
 	As for *export*.

@@ -144,11 +144,21 @@ static int write_through(const char *path, const void *data, size_t size)
 	return write_all(fd, data, size);
 }
 
+/* Opening /dev/stdout again would truncate a file that the shell has redirected it to. */
+static bool is_standard_output(const char *path)
+{
+	struct stat named, ours;
+
+	return streq(path, "-") ||
+	       (!is_replaceable(path) && stat(path, &named) == 0 && fstat(STDOUT_FILENO, &ours) == 0 &&
+		named.st_dev == ours.st_dev && named.st_ino == ours.st_ino);
+}
+
 int output_write(const char *path, const void *data, size_t size, struct error *error)
 {
-	int r = streq(path, "-")       ? write_all(STDOUT_FILENO, data, size)
-		: is_replaceable(path) ? replace_file(path, data, size)
-				       : write_through(path, data, size);
+	int r = is_standard_output(path) ? write_all(STDOUT_FILENO, data, size)
+		: is_replaceable(path)   ? replace_file(path, data, size)
+					 : write_through(path, data, size);
 
 	return r < 0 ? error_set(error, r, "Cannot write %s: %m.", streq(path, "-") ? "to standard output" : path) : 0;
 }

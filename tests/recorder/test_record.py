@@ -113,8 +113,8 @@ def test_recording_under_nohup_outlasts_a_hangup(in_tmp, cgroup):
 def test_hangup_reaches_the_command_if_we_lead_the_session(in_tmp):
     """As under 'ssh -t HOST profctl record ...'."""
     ours, theirs = pty.openpty()
-    with subprocess.Popen(["setsid", "--ctty", PROFCTL, "record", "--", "sh", "-c", "echo; exec sleep 5"],
-                          stdin=theirs, stdout=theirs) as process:
+    with subprocess.Popen(["env", "--default-signal=HUP", "setsid", "--ctty", PROFCTL, "record", "--", "sh", "-c",
+                           "echo; exec sleep 20"], stdin=theirs, stdout=theirs) as process:
         os.close(theirs)
         os.read(ours, 1)
         os.close(ours)
@@ -126,6 +126,13 @@ def test_status_passes_through_if_nobody_reads_our_messages(in_tmp):
     os.close(reader)
     with open(writer) as closed:
         assert subprocess.run([PROFCTL, "record", "--", "sh", "-c", "exit 3"], stderr=closed).returncode == 3
+
+
+def test_a_link_to_standard_output_keeps_what_the_command_wrote(in_tmp):
+    with open("log", "w") as log:
+        subprocess.run([PROFCTL, "record", "--format", "folded", "-o", "/dev/stdout", "--", "echo", "precious"],
+                       stdout=log, check=True)
+    assert Path("log").read_text().startswith("precious\n")
 
 
 def test_cgroup_of_a_killed_recording_goes_with_the_next(in_tmp, cgroup):
