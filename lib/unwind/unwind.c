@@ -173,6 +173,10 @@ static enum unwind_end step_by_cfa(struct unwind_cursor *c, const struct unwind_
 	if (!stack_copy_read(in->stack, cfa - WORD, &ip))
 		return keeps_frame_pointer(rule) && join_chain(c, in) ? follow_chain(c, in) : unwind_missing_memory(in);
 
+	/* GCC leaves the slots in force after the epilogue has popped the frame pointer, which is the last to go. */
+	if (slots_from_fp && (c->regs.value[R_FP] < c->regs.value[R_SP] || c->regs.value[R_FP] >= cfa))
+		return arrive(c, ip, cfa, c->regs.known);
+
 	return arrive(c, ip, cfa,
 		      restore_registers(&c->regs, rule, slots_from_fp ? c->regs.value[R_FP] : cfa, in->stack));
 }

@@ -50,6 +50,17 @@ static void test_register_that_an_epilogue_has_popped_keeps_its_value(void **sta
 	assert_true(c.regs.known & (1 << R_FP));
 }
 
+static void test_realigned_frame_that_has_been_left_keeps_the_callers_frame_pointer(void **state)
+{
+	struct unwind_rule rule = cfa_rule(R_SP, 8);
+	struct unwind_cursor c = start(SP + 24);
+
+	rule.flags = RULE_SLOTS_FROM_FP;
+	rule.slots[0] = 0;
+	assert_int_equal(step(&c, rule, false), UNWIND_GOES_ON);
+	assert_int_equal(c.regs.value[R_FP], SP + 24);
+}
+
 static void test_caller_may_keep_its_frame_in_a_scratch_register(void **state)
 {
 	struct unwind_cursor c = start(0);
@@ -98,6 +109,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_caller_is_found_by_its_return_address_less_one),
 		cmocka_unit_test(test_register_that_an_epilogue_has_popped_keeps_its_value),
+		cmocka_unit_test(test_realigned_frame_that_has_been_left_keeps_the_callers_frame_pointer),
 		cmocka_unit_test(test_caller_may_keep_its_frame_in_a_scratch_register),
 		cmocka_unit_test(test_register_that_was_lost_is_not_used),
 		cmocka_unit_test(test_step_must_move_up_the_stack),
