@@ -10,6 +10,9 @@
 #define RECHECK_AFTER_NS (5 * NSEC_PER_SEC)
 #define RETRY_AFTER_NS (10 * NSEC_PER_SEC)
 
+/* A file's times come from a coarse clock, and lag by up to three of the kernel's ticks. */
+#define FILE_TIME_LAG_NS (30 * NSEC_PER_MSEC)
+
 static void file_free(struct code_file *file)
 {
 	if (!file)
@@ -346,7 +349,7 @@ int mapping_version(const struct mapping *mapping, const struct image *image, ui
 		return check_for_stack(mapping, image, false);
 
 	/* What it first showed is not known, but a mapping that outlasts a change shows the new pages. */
-	if (time_ns < file->current.from_ns || file->found.is_layered)
+	if (time_ns < file->found.touched_ns + FILE_TIME_LAG_NS || file->found.is_layered)
 		return -ESTALE;
 
 	*ret = &file->current;

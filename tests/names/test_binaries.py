@@ -105,6 +105,7 @@ def test_library_that_is_touched_while_its_process_is_idle(cgroup, tmp_path):
     with Session(cgroup) as session:
         time.sleep(FILE_TIME_RESOLUTION_S)
         path.touch()
+        time.sleep(2 * FILE_TIME_RESOLUTION_S)
         assert_hot(session.finish(process), "spin_old")
 
 
@@ -116,6 +117,20 @@ def test_program_that_is_overwritten_in_place(session, tmp_path):
     for name, source in [(name, program(name)) for name in ("hot_old", "hot_new")]:
         shutil.copy(source, tmp_path / "server")
         assert_hot(session.record(tmp_path / "server", SECONDS), name)
+
+
+def test_last_samples_of_a_program_do_not_get_the_names_of_what_overwrites_it(session, tmp_path):
+    path, successors = tmp_path / "server", {}
+    contents = {name: program(name).read_bytes() for name in ("hot_one", "hot_two")}
+    path.touch(0o755)
+    for name, successor in [("hot_one", "hot_two"), ("hot_two", "hot_one")] * 20:
+        fd = os.open(path, os.O_WRONLY)  # open() calls fstat(), after which new kernels keep an exact time.
+        os.write(fd, contents[name])
+        os.close(fd)
+        process = session.start(path, 0.015)
+        process.communicate()
+        successors[process.pid] = successor
+    assert session.snapshot().count(lambda s: successors.get(s.labels.get("pid")) in s.stack) == 0
 
 
 @pytest.mark.parametrize("build_id", ["0x0123456789abcdef", "none"])
