@@ -94,8 +94,11 @@ static int object_from_file(struct elf_file *file, struct object **ret)
 		snprintf(o->info.build_id + 2 * i, 3, "%02x", build_id.at[i]);
 
 	o->info.identity = identify(&o->file, build_id);
-	o->info.wants_debug_file = !symbol_table_open(&o->symbols[SYMBOLS_OWN], &o->file, SHT_SYMTAB);
 	read_debuglink(o);
+
+	/* A file with a link has been stripped, if only of its local symbols. */
+	o->info.wants_debug_file =
+		!symbol_table_open(&o->symbols[SYMBOLS_OWN], &o->file, SHT_SYMTAB) || o->info.debuglink[0];
 	elf_file_trim(&o->file);
 
 	*ret = o;

@@ -149,6 +149,12 @@ def test_stripped_copy_shows_where_its_functions_start(session, tmp_path):
     assert share(samples, lambda s: s.complete and user_stack(s)[-2:] == expected) > 0.8
 
 
+def test_debug_file_of_a_program_that_has_kept_its_global_symbols(session, tmp_path):
+    run("objcopy", "--only-keep-debug", program("hot"), tmp_path / "server.debug")
+    run("objcopy", "--discard-all", f"--add-gnu-debuglink={tmp_path}/server.debug", program("hot"), tmp_path / "server")
+    assert_hot(session.record(tmp_path / "server", SECONDS), "hot")
+
+
 @pytest.mark.parametrize("place", ["{directory}/server.debug", "{directory}/.debug/server.debug",
                                    "/usr/lib/debug{directory}/server.debug", "/usr/lib/debug/.build-id/ab/cdef.debug"])
 def test_debug_file_in_the_processs_own_root(session, tmp_path, place):
