@@ -82,6 +82,8 @@ struct open_reply {
 	uint64_t checked_ns;
 	uint64_t written_ns; /* The contents surely changed then. */
 	uint64_t touched_ns; /* They have surely not changed since. */
+	uint64_t size;
+	uint64_t modified_ns;
 	uint64_t is_layered; /* A write may have gone to a copy, which mappings from before it do not show. */
 };
 
@@ -133,6 +135,8 @@ enum code_source {
 struct identify_request {
 	uint64_t handle;
 	uint64_t source;
+	uint64_t size; /* These are as the opener found them. */
+	uint64_t modified_ns;
 };
 
 struct chunk_request {

@@ -56,6 +56,8 @@ static int describe_file(int fd, struct open_reply *ret)
 		.checked_ns = checked_ns,
 		.written_ns = to_monotonic(MAX(MIN(modified_ns, changed_ns), born_ns)),
 		.touched_ns = to_monotonic(changed_ns),
+		.size = st.stx_size,
+		.modified_ns = modified_ns,
 		.is_layered = is_layered(fd),
 	};
 	return 0;

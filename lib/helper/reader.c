@@ -65,7 +65,16 @@ static int open_object(struct worker *w, const struct identify_request *asked, s
 
 	o->fd = fd;
 	fd = fstat(o->fd, &o->as_opened) < 0 ? -1 : fcntl(o->fd, F_DUPFD_CLOEXEC, 0);
-	return fd < 0 ? negative_errno() : object_open(fd, &o->object);
+
+	int r = fd < 0 ? negative_errno() : object_open(fd, &o->object);
+	if (r < 0)
+		return r;
+
+	/* The contents are dated by what the opener saw, and may have been overwritten since. */
+	bool is_as_found = (uint64_t)o->as_opened.st_size == asked->size &&
+			   (o->as_opened.st_mtim.tv_sec < 0 || timespec_ns(o->as_opened.st_mtim) == asked->modified_ns);
+
+	return is_as_found && check_unchanged(o) == 0 ? 0 : -EAGAIN;
 }
 
 static void append_findings(struct object *object, struct buffer *reply)

@@ -194,7 +194,7 @@ static void on_identified(int result, struct cursor reply, void *userdata)
 
 static int ask_to_identify(struct code_file *file)
 {
-	struct identify_request request = { file->handle, file->source };
+	struct identify_request request = { file->handle, file->source, file->found.size, file->found.modified_ns };
 
 	return helpers_call(file->all->objects.helpers,
 			    &(struct helper_call){ JOB_IDENTIFY, &request, sizeof(request), .done = on_identified,

@@ -133,6 +133,17 @@ def test_last_samples_of_a_program_do_not_get_the_names_of_what_overwrites_it(se
     assert session.snapshot().count(lambda s: successors.get(s.labels.get("pid")) in s.stack) == 0
 
 
+def test_program_that_is_overwritten_on_its_way_to_the_reader_does_not_get_the_new_names(session, tmp_path):
+    path, successor = shutil.copy(program("hot_old"), tmp_path / "server"), program("hot_new")
+    session.record("true")
+    reader = int(run("pgrep", "--parent", session.daemon.process.pid, "profd-reader").stdout)
+    os.kill(reader, signal.SIGSTOP)
+    session.start(path, SECONDS).communicate()
+    shutil.copy(successor, path)
+    os.kill(reader, signal.SIGCONT)
+    assert share(session.snapshot().samples, lambda s: "hot_new" in s.stack) == 0
+
+
 @pytest.mark.parametrize("build_id", ["0x0123456789abcdef", "none"])
 def test_programs_that_a_build_id_does_not_tell_apart(session, build_id):
     for name in "hot_one", "hot_two":
