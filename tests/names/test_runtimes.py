@@ -95,12 +95,13 @@ def test_stripped_go(session_of_each_backend, mode, cgo, calls):
     check_go(session_of_each_backend.record(build_go("-ldflags=-s -w", cgo=cgo), mode), *calls)
 
 
-@pytest.mark.parametrize("mode, cgo", [("leaf", False), ("cgo", True)])
-def test_go_costs_no_more_stack_than_is_live(cgroup, mode, cgo):
+@pytest.mark.parametrize("mode, cgo, most", [("leaf", False, 1024), ("cgo", True, 5120)])
+def test_go_costs_no_more_stack_than_is_live(cgroup, mode, cgo, most):
+    """In C, that is the goroutine's 2 KiB, the C frames, and the 1.7 KiB that libc keeps above a thread's stack."""
     with Session(cgroup, capture="bpf") as session:
-        session.record(build_go("-ldflags=-s -w", cgo=cgo), mode)
+        session.record(build_go("-ldflags=-s -w", cgo=cgo), mode, "other-thread")
         status = session.daemon.status()
-    assert status["counters"]["stack_bytes_copied"] < 4096 * status["samples"]["taken"]
+    assert status["counters"]["stack_bytes_copied"] < most * status["samples"]["taken"]
 
 
 def test_go_that_is_called_from_c(session):
