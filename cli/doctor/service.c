@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "cli/doctor/checks.h"
+#include "cli/service/common.h"
 #include "control/client.h"
 
 void check_daemon(struct examination *e)
@@ -104,11 +105,6 @@ static void check_space(struct examination *e, const char *path, uint64_t used)
 	}
 }
 
-static json_int_t figure(const json_t *object, const char *name)
-{
-	return json_integer_value(json_object_get(object, name));
-}
-
 void check_store(struct examination *e)
 {
 	const json_t *reported = json_object_get(e->status, "store");
@@ -129,10 +125,11 @@ void check_store(struct examination *e)
 		findings_add(&e->findings, "space", SEVERITY_PROBLEM, "%s",
 			     json_string_value(json_object_get(reported, "error"))
 				     ?: "profd cannot write to its store");
-	else if (figure(reported, "bytes") + figure(reported, "free_bytes") < figure(reported, "keep_free_bytes"))
+	else if (reply_number(reported, "bytes") + reply_number(reported, "free_bytes") <
+		 reply_number(reported, "keep_free_bytes"))
 		findings_add(&e->findings, "space", SEVERITY_PROBLEM,
 			     "There is less room than keep-free asks for. Free some space, or lower 'keep-free'");
 	else
 		findings_add(&e->findings, "space", SEVERITY_OK, "profd can write there, and %lld MiB are free",
-			     figure(reported, "free_bytes") / (json_int_t)MIB);
+			     reply_number(reported, "free_bytes") / (json_int_t)MIB);
 }

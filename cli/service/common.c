@@ -17,40 +17,45 @@ const char *service_store_path(const json_t *status)
 	return json_string_value(json_object_get(json_object_get(status, "store"), "path"));
 }
 
-int service_find_store(const struct common_options *common, char **ret, struct error *error)
+static int given_or_configured_store(const char *given, char **ret, struct error *error)
 {
 	_cleanup_(config_free) struct config config = {};
+
+	if (!given && config_load_or_default(&config) < 0)
+		return error_oom(error);
+
+	*ret = strdup(given ?: config.store);
+	return *ret ? 0 : error_oom(error);
+}
+
+int service_find_store(const struct common_options *common, char **ret, struct error *error)
+{
 	json_auto_t *status = NULL;
 
 	int r = !common->store && common->socket ? service_call(common, "GetStatus", &status, error) : 0;
 	if (r < 0)
 		return r;
 
-	const char *path = common->store ?: service_store_path(status);
-
-	if (!path && config_load_or_default(&config) < 0)
-		return error_oom(error);
-
-	*ret = strdup(path ?: config.store);
-	return *ret ? 0 : error_oom(error);
+	return given_or_configured_store(common->store ?: service_store_path(status), ret, error);
 }
 
 int service_list_store(const char *path, char **ret_path, struct store_listing *ret, struct error *error)
 {
-	_cleanup_(config_free) struct config config = {};
+	_cleanup_free_ char *store = NULL;
 
-	if (!path && config_load_or_default(&config) < 0)
-		return error_oom(error);
+	int r = given_or_configured_store(path, &store, error);
+	if (r < 0)
+		return r;
 
-	_cleanup_close_ int fd = store_open_directory(path ?: config.store, error);
+	_cleanup_close_ int fd = store_open_directory(store, error);
 	if (fd < 0)
 		return fd;
 
-	_cleanup_free_ char *absolute = realpath(path ?: config.store, NULL);
+	_cleanup_free_ char *absolute = realpath(store, NULL);
 	if (!absolute)
-		return error_set(error, negative_errno(), "Cannot resolve %s: %m", path ?: config.store);
+		return error_set(error, negative_errno(), "Cannot resolve %s: %m", store);
 
-	int r = store_list(fd, STORE_LIST_SIZES, ret, error);
+	r = store_list(fd, STORE_LIST_SIZES, ret, error);
 	if (r < 0)
 		return r;
 

@@ -7,6 +7,12 @@
 /* Calls the daemon at --socket, or else at the configured socket. */
 int service_call(const struct common_options *common, const char *method, json_t **ret, struct error *error);
 
+/* An integer in one of the daemon's objects, or 0 if it has none of that name. */
+static inline long long reply_number(const json_t *object, const char *name)
+{
+	return json_integer_value(json_object_get(object, name));
+}
+
 /* The path of the store in a status object, or NULL. */
 const char *service_store_path(const json_t *status);
 

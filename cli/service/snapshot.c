@@ -54,8 +54,8 @@ static int copy_window(const char *stored, const char *output, struct error *err
 
 static void print_range(const json_t *window)
 {
-	int64_t start_ns = json_integer_value(json_object_get(window, "start_ns"));
-	int64_t duration_ns = json_integer_value(json_object_get(window, "duration_ns"));
+	int64_t start_ns = reply_number(window, "start_ns");
+	int64_t duration_ns = reply_number(window, "duration_ns");
 
 	fprintf(stderr, "%s (%s)\n", timestamp_range((struct span){ start_ns, start_ns + duration_ns }).text,
 		duration_text(duration_ns).text);

@@ -7,11 +7,6 @@
 
 #define LABEL "%10s: "
 
-static long long number(const json_t *object, const char *name)
-{
-	return json_integer_value(json_object_get(object, name));
-}
-
 static const char *text(const json_t *object, const char *name)
 {
 	return json_string_value(json_object_get(object, name)) ?: "";
@@ -50,30 +45,32 @@ static void print_untrusted(const char *label, const char *value)
 static void print_sampling(const json_t *status)
 {
 	printf(LABEL "running for %s, PID %lld, version %s\n", "Daemon",
-	       duration_text(number(status, "uptime_ns")).text, number(status, "pid"), text(status, "version"));
+	       duration_text(reply_number(status, "uptime_ns")).text, reply_number(status, "pid"),
+	       text(status, "version"));
 	print_untrusted("Scope", text(status, "scope"));
-	printf(LABEL "%s at %lld Hz", "Capture", text(status, "capture"), number(status, "effective_frequency"));
-	if (number(status, "effective_frequency") != number(status, "frequency"))
-		printf(" instead of %lld", number(status, "frequency"));
-	printf(", in windows of %s\n", duration_text(number(status, "interval_ns")).text);
+	printf(LABEL "%s at %lld Hz", "Capture", text(status, "capture"), reply_number(status, "effective_frequency"));
+	if (reply_number(status, "effective_frequency") != reply_number(status, "frequency"))
+		printf(" instead of %lld", reply_number(status, "frequency"));
+	printf(", in windows of %s\n", duration_text(reply_number(status, "interval_ns")).text);
 }
 
 static void print_samples(const json_t *samples, json_t *losses)
 {
-	long long settled = number(samples, "settled");
+	long long settled = reply_number(samples, "settled");
 	const char *reason;
 	json_t *count;
 
-	printf(LABEL "%lld taken = %lld stored + %lld pending + %lld lost\n", "Samples", number(samples, "taken"),
-	       number(samples, "stored"), number(samples, "pending"), number(samples, "lost"));
+	printf(LABEL "%lld taken = %lld stored + %lld pending + %lld lost\n", "Samples", reply_number(samples, "taken"),
+	       reply_number(samples, "stored"), reply_number(samples, "pending"), reply_number(samples, "lost"));
 
 	json_object_foreach (losses, reason, count)
 		if (json_integer_value(count) > 0)
 			printf(LABEL "%lld %s\n", "Lost", json_integer_value(count), reason);
 
 	if (settled > 0)
-		printf(LABEL "%.1f%% complete, %.1f%% named\n", "Stacks", percent(number(samples, "complete"), settled),
-		       percent(number(samples, "named"), settled));
+		printf(LABEL "%.1f%% complete, %.1f%% named\n", "Stacks",
+		       percent(reply_number(samples, "complete"), settled),
+		       percent(reply_number(samples, "named"), settled));
 }
 
 static void print_cost(const json_t *cost)
@@ -83,47 +80,48 @@ static void print_cost(const json_t *cost)
 	printf(LABEL "%.3f%% of all CPUs", "Cost", json_number_value(json_object_get(cost, "cpu_percent")));
 	if (budget > 0)
 		printf(" (budget %g%%)", budget);
-	printf(", %s of CPU so far, %s of memory, %s of rings\n", duration_text(number(cost, "cpu_ns")).text,
-	       size_text(number(cost, "memory_bytes")).text, size_text(number(cost, "ring_bytes")).text);
+	printf(", %s of CPU so far, %s of memory, %s of rings\n", duration_text(reply_number(cost, "cpu_ns")).text,
+	       size_text(reply_number(cost, "memory_bytes")).text, size_text(reply_number(cost, "ring_bytes")).text);
 }
 
 static void print_extent(const char *label, const json_t *extent)
 {
-	long long n = number(extent, "files");
+	long long n = reply_number(extent, "files");
 
 	if (n == 0)
 		printf(LABEL "none\n", label);
 	else
 		printf(LABEL "%s (%lld file%s, %s)\n", label,
 		       timestamp_range((struct span){ time_of(extent, "oldest"), time_of(extent, "newest") }).text, n,
-		       plural(n), size_text(number(extent, "bytes")).text);
+		       plural(n), size_text(reply_number(extent, "bytes")).text);
 }
 
 static void print_store(const json_t *store)
 {
-	printf(LABEL "%s, %s", "Store", text(store, "path"), size_text(number(store, "bytes")).text);
+	printf(LABEL "%s, %s", "Store", text(store, "path"), size_text(reply_number(store, "bytes")).text);
 	if (json_object_get(store, "max_bytes"))
-		printf(" of at most %s, %s free", size_text(number(store, "max_bytes")).text,
-		       size_text(number(store, "free_bytes")).text);
+		printf(" of at most %s, %s free", size_text(reply_number(store, "max_bytes")).text,
+		       size_text(reply_number(store, "free_bytes")).text);
 	putchar('\n');
 
 	print_extent("Windows", json_object_get(store, "windows"));
 	print_extent("Summaries", json_object_get(store, "summaries"));
-	if (number(store, "unstored_windows") > 0)
-		printf(LABEL "%lld closed window%s, %s in memory\n", "Unstored", number(store, "unstored_windows"),
-		       plural(number(store, "unstored_windows")), size_text(number(store, "unstored_bytes")).text);
+	if (reply_number(store, "unstored_windows") > 0)
+		printf(LABEL "%lld closed window%s, %s in memory\n", "Unstored",
+		       reply_number(store, "unstored_windows"), plural(reply_number(store, "unstored_windows")),
+		       size_text(reply_number(store, "unstored_bytes")).text);
 }
 
 static void print_push(const json_t *push)
 {
-	long long n = number(push, "pending_windows"), n_rejected = number(push, "rejected_profiles");
-	long long n_skipped = number(push, "expired_windows") + number(push, "unreadable_windows");
+	long long n = reply_number(push, "pending_windows"), n_rejected = reply_number(push, "rejected_profiles");
+	long long n_skipped = reply_number(push, "expired_windows") + reply_number(push, "unreadable_windows");
 
 	if (n == 0)
 		printf(LABEL "up to date", "Push");
 	else
 		printf(LABEL "%lld window%s to send, the oldest for %s", "Push", n, plural(n),
-		       duration_text(number(push, "lag_ns")).text);
+		       duration_text(reply_number(push, "lag_ns")).text);
 
 	if (n_rejected + n_skipped > 0)
 		printf("; so far %lld profile%s rejected and %lld window%s skipped", n_rejected, plural(n_rejected),
