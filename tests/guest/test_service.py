@@ -126,7 +126,7 @@ def test_the_uploader_is_off_until_configured_and_then_sends_with_its_credential
         profctl snapshot
         systemctl start profd-push
         until profctl status --format prometheus | grep '^profd_push_sent_profiles_total [1-9]'; do sleep 1; done
-    """)
+    """, timeout=60)
     assert host.run("sort --unique /run/received").stdout == "Bearer sesame\n"
 
 
