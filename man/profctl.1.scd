@@ -21,7 +21,8 @@ written with mode 0600, and under *sudo*(8) belong to the caller.
 # COMMON OPTIONS
 
 *--socket* _PATH_
-	The daemon's control socket. By default that of *profd.conf*(5).
+	The daemon's control socket. By default that of *profd.conf*(5). Without
+	*--store*, *list* and *push* use the store of the daemon that this names.
 
 *--store* _DIR_
 	The directory of stored profiles. A query with *--store* and without *--socket*
@@ -314,7 +315,7 @@ Sends the stored windows that have not been sent yet to Grafana Pyroscope.
 	*status* found no daemon.
 
 *4*
-	Nothing was recorded in the range.
+	Nothing was recorded in the range, or only its first 100 ms, as after a crash.
 
 *record --* _COMMAND_ exits with the command's status: 128 plus the number of a fatal
 signal, and 126 and 127 as a shell does. It uses 125 for a failure of its own.

@@ -42,10 +42,12 @@ With neither *pid* nor *cgroup*, the whole host is sampled.
 *exclude-unit* = _UNIT_
 	Never record this systemd unit, whatever the scope. The name is exact, and
 	.service is implied. The unit stays out across its own restarts, and its
-	samples are not counted as lost. Repeatable.
+	samples are not counted as lost. A unit with no processes of its own, such as
+	a target or a timer, is refused. Repeatable.
 
 *exclude-cgroup* = _PATH_
-	The same for a cgroup and all below it. It need not exist yet. Repeatable.
+	The same for a cgroup and all below it. It need not exist yet. Give one path
+	each time. Repeatable.
 
 # SAMPLING
 
